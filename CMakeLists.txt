@@ -1,0 +1,43 @@
+cmake_minimum_required(VERSION 3.28)
+project(Smalti VERSION 0.1.0 LANGUAGES C CXX)
+
+option(SMALTI_PYTHON "Build the Python package" ON)
+option(SMALTI_TESTS "Build the tests" ON)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_LINK_DEPENDS_NO_SHARED ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+# No fused multiply-adds: the reference and the folders must round as written.
+add_compile_options(-Wall -Wextra -Wno-unused-parameter -Wno-deprecated-declarations -ffp-contract=off
+                    -ffunction-sections -fdata-sections)
+add_link_options(LINKER:--gc-sections)
+
+find_package(MLIR 22.1 REQUIRED CONFIG)
+find_package(LLD REQUIRED CONFIG HINTS ${LLVM_LIBRARY_DIR}/cmake/lld)
+find_package(flatbuffers REQUIRED CONFIG)
+find_package(SPIRV-Tools REQUIRED CONFIG)
+find_package(Vulkan 1.4 REQUIRED)
+find_path(VMA_INCLUDE_DIR vma/vk_mem_alloc.h REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+
+list(APPEND CMAKE_MODULE_PATH ${LLVM_CMAKE_DIR} ${MLIR_CMAKE_DIR})
+include(TableGen)
+include(AddLLVM)
+include(AddMLIR)
+
+add_subdirectory(runtime)
+add_subdirectory(include/smalti)
+add_subdirectory(lib)
+add_subdirectory(tools)
+if(SMALTI_PYTHON)
+  add_subdirectory(python)
+endif()

@@ -1,0 +1,32 @@
+# Everything but LLVM and MLIR, which come from Debian. `./dev` creates this
+# environment in .env/; micromamba, mamba and conda all read the file.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - cmake
+  - ninja
+  - libvulkan-headers
+  - libvulkan-loader
+  - vulkan-memory-allocator
+  - vulkan-validation-layers
+  - mesa-lavapipe>=26.1
+  - glslang
+  - spirv-tools
+  - flatbuffers
+  - xxhash
+  - dlpack
+  - gtest
+  - python=3.12
+  - pip
+  - lit
+  - nanobind
+  - scikit-build-core
+  - numpy
+  - ml_dtypes
+  - pytest
+  - hypothesis
+  - ruff
+  - mypy
+  # A peer, for tests and benchmarks only.
+  - onednn

@@ -1,0 +1,37 @@
+# Generates <dialect><Part>.h.inc and .cpp.inc for each part, where the tablegen
+# back end of a part such as Attrs is -gen-<backend>-decls and -defs.
+function(smalti_add_dialect dialect)
+  set(directory Dialect/${dialect}/IR)
+  string(TOLOWER ${dialect} name)
+  set(Dialect_backend dialect)
+  set(Dialect_options -dialect=${name})
+  set(Ops_backend op)
+  set(Attrs_backend attrdef)
+  set(Attrs_options -attrdefs-dialect=${name})
+  set(Types_backend typedef)
+  set(Types_options -typedefs-dialect=${name})
+  set(Enums_backend enum)
+  set(Interfaces_backend op-interface)
+
+  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${directory})
+  foreach(part Dialect Ops ${ARGN})
+    # Interfaces are generated only from the file that defines them.
+    set(LLVM_TARGET_DEFINITIONS ${directory}/${dialect}Ops.td)
+    if(part STREQUAL Interfaces)
+      set(LLVM_TARGET_DEFINITIONS ${directory}/${dialect}Base.td)
+    endif()
+    set(stem ${directory}/${dialect}${part})
+    mlir_tablegen(${stem}.h.inc -gen-${${part}_backend}-decls ${${part}_options})
+    mlir_tablegen(${stem}.cpp.inc -gen-${${part}_backend}-defs ${${part}_options})
+  endforeach()
+  set(TABLEGEN_OUTPUT ${TABLEGEN_OUTPUT} PARENT_SCOPE)
+endfunction()
+
+include_directories(${PROJECT_SOURCE_DIR}/include ${MLIR_INCLUDE_DIRS})
+smalti_add_dialect(Smalti Attrs Enums Interfaces)
+smalti_add_dialect(Plan Attrs)
+smalti_add_dialect(Tile Types Enums)
+
+set(LLVM_TARGET_DEFINITIONS Passes.td)
+mlir_tablegen(Passes.h.inc -gen-pass-decls -name Smalti)
+add_public_tablegen_target(smalti-tablegen)

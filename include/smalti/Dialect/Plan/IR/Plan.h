@@ -1,0 +1,31 @@
+#ifndef SMALTI_DIALECT_PLAN_IR_PLAN_H
+#define SMALTI_DIALECT_PLAN_IR_PLAN_H
+
+#include "smalti/Support/LLVM.h"
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/IntegerSet.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+#include "smalti/Dialect/Plan/IR/PlanDialect.h.inc"
+#define GET_ATTRDEF_CLASSES
+#include "smalti/Dialect/Plan/IR/PlanAttrs.h.inc"
+#define GET_OP_CLASSES
+#include "smalti/Dialect/Plan/IR/PlanOps.h.inc"
+
+namespace smalti::plan {
+
+inline constexpr StringLiteral kTargetAttrName = "plan.target";
+
+/// The target of the module that is or holds `op`. Without one, reports an
+/// error and returns null.
+TargetAttr getTarget(Operation *op);
+
+/// Every variant of every kernel, in order.
+SmallVector<VariantOp> getVariants(ModuleOp module);
+
+} // namespace smalti::plan
+
+#endif // SMALTI_DIALECT_PLAN_IR_PLAN_H

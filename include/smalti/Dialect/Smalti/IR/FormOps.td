@@ -1,0 +1,148 @@
+// The two inner forms, to which every other op reduces.
+
+#ifndef SMALTI_FORM_OPS_TD
+#define SMALTI_FORM_OPS_TD
+
+include "mlir/IR/BuiltinAttributeInterfaces.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+include "smalti/Dialect/Smalti/IR/SmaltiBase.td"
+
+class Smalti_FormOp<string mnemonic> : Smalti_Op<mnemonic,
+    [Pure, AttrSizedOperandSegments, IsolatedFromAbove, Smalti_FormOpInterface,
+     SingleBlock]> {
+  let results = (outs AnyRankedTensor:$result);
+  let hasRegionVerifier = 1;
+}
+
+def Smalti_MapOp : Smalti_FormOp<"map"> {
+  let summary = "A scalar function applied at every index";
+  let description = [{
+    `result[r(i)] = body(inputs[0][f0(i)], inputs[1][f1(i)], ...)` for every
+    index `i` within the sizes, where `indexing` lists `f0, f1, ..., r`. Places
+    in the result that no index reaches get `padding`, or zero.
+
+    - C1: There is a map for each input and for the result, over as many
+      dimensions as there are sizes.
+    - C2: Each axis of a map is `(d floordiv a) mod b`, a part of that, or 0.
+    - C3: Each tensor has the shape that its map gives to the sizes. Where an
+      input's map is 0, its axis may have any static extent above 0.
+    - C4: The result's map sends no two indices to one place.
+    - C5: The body takes the inputs' element types and yields the result's,
+      without their signs, and holds only scalar ops without side effects.
+    - C6: `padding` has the type that the body yields.
+
+    ```mlir
+    // A transpose.
+    %y = smalti.map [3, 5] ins(%x : tensor<3x5xf32>)
+        indexing [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (j, i)>] {
+    ^bb0(%v: f32):
+      smalti.yield %v : f32
+    } -> tensor<5x3xf32>
+    ```
+  }];
+  let arguments = (ins
+    Variadic<AnyRankedTensor>:$inputs,
+    Variadic<Index>:$dynamic_sizes,
+    DenseI64ArrayAttr:$static_sizes,
+    AffineMapArrayAttr:$indexing,
+    OptionalAttr<TypedAttrInterface>:$padding
+  );
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    custom<DynamicIndexList>($dynamic_sizes, $static_sizes)
+    (`ins` `(` $inputs^ `:` type($inputs) `)`)? `indexing` $indexing
+    (`padding` `(` $padding^ `)`)? attr-dict-with-keyword $region
+    `->` type($result)
+  }];
+  let builders = [OpBuilder<(ins "::mlir::Type":$type,
+    "::mlir::ValueRange":$inputs,
+    "::llvm::ArrayRef<::mlir::OpFoldResult>":$sizes,
+    "::llvm::ArrayRef<::mlir::AffineMap>":$maps, "ScalarBuilder":$body)>];
+  let hasFolder = 1;
+}
+
+def Smalti_ContractionOp : Smalti_FormOp<"contraction"> {
+  let summary = "A sum of products between scalar functions";
+  let description = [{
+    The sizes are any batch dimensions, then M, N and K.
+
+    `result[r(i)] = epilogue(sum over k of lhs(...) * rhs(...), ...)`
+
+    Each of the three regions takes one element of each of its own inputs, and
+    the epilogue takes the sum before those. The factors are widened to the
+    sum's type before they are multiplied; integers are signed.
+
+    - C1 to C5: As for `smalti.map`. `indexing` lists the maps of the lhs
+      inputs, the rhs inputs, the epilogue's inputs and the result.
+    - C6: There are at least three sizes. The lhs does not depend on N, the rhs
+      on M, or the epilogue and result on K.
+    - C7: The sum is f32 and the factors f16 or f32, or it is i32 and they are
+      i8 or i16.
+
+    ```mlir
+    %y = smalti.contraction [2, 3, 8]
+        indexing [affine_map<(m, n, k) -> (m, k)>, affine_map<(m, n, k) -> (k, n)>,
+                  affine_map<(m, n, k) -> (m, n)>]
+    lhs(%a : tensor<2x8xi8>) {
+    ^bb0(%v: i8):
+      smalti.yield %v : i8
+    } rhs(%b : tensor<8x3xi8>) {
+    ^bb0(%v: i8):
+      smalti.yield %v : i8
+    } epilogue {
+    ^bb0(%sum: i32):
+      smalti.yield %sum : i32
+    } -> tensor<2x3xi32>
+    ```
+  }];
+  let arguments = (ins
+    Variadic<AnyRankedTensor>:$lhs_inputs,
+    Variadic<AnyRankedTensor>:$rhs_inputs,
+    Variadic<AnyRankedTensor>:$epilogue_inputs,
+    Variadic<Index>:$dynamic_sizes,
+    DenseI64ArrayAttr:$static_sizes,
+    AffineMapArrayAttr:$indexing,
+    OptionalAttr<Smalti_ConfigAttr>:$config
+  );
+  let regions = (region
+    SizedRegion<1>:$lhs, SizedRegion<1>:$rhs, SizedRegion<1>:$epilogue);
+  let assemblyFormat = [{
+    custom<DynamicIndexList>($dynamic_sizes, $static_sizes)
+    `indexing` $indexing attr-dict-with-keyword
+    `lhs` `(` $lhs_inputs `:` type($lhs_inputs) `)` $lhs
+    `rhs` `(` $rhs_inputs `:` type($rhs_inputs) `)` $rhs
+    `epilogue` (`(` $epilogue_inputs^ `:` type($epilogue_inputs) `)`)? $epilogue
+    `->` type($result)
+  }];
+  let extraClassDeclaration = [{
+    unsigned getRank() { return getStaticSizes().size(); }
+    unsigned getDimM() { return getRank() - 3; }
+    unsigned getDimN() { return getRank() - 2; }
+    unsigned getDimK() { return getRank() - 1; }
+    /// M for the lhs, N for the rhs.
+    unsigned getFreeDim(Side side) {
+      return side == Side::Lhs ? getDimM() : getDimN();
+    }
+    ::mlir::Region &getFactorRegion(Side side) {
+      return side == Side::Lhs ? getLhs() : getRhs();
+    }
+    ::mlir::OperandRange getFactorInputs(Side side) {
+      return side == Side::Lhs ? getLhsInputs() : getRhsInputs();
+    }
+    /// The position of the side's first input among all the inputs.
+    unsigned getFirstInput(Side side) {
+      return side == Side::Lhs ? 0 : getLhsInputs().size();
+    }
+    ::mlir::Type getFactorType(Side side);
+    ::mlir::Type getSumType() { return getEpilogue().getArgument(0).getType(); }
+  }];
+}
+
+def Smalti_YieldOp : Smalti_Op<"yield", [Pure, Terminator,
+    ParentOneOf<["MapOp", "ContractionOp"]>]> {
+  let summary = "The value of a scalar region";
+  let arguments = (ins AnyTypeOf<[AnySignlessInteger, AnyFloat]>:$value);
+  let assemblyFormat = "$value attr-dict `:` type($value)";
+}
+
+#endif // SMALTI_FORM_OPS_TD

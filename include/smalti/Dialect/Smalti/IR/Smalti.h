@@ -1,0 +1,63 @@
+#ifndef SMALTI_DIALECT_SMALTI_IR_SMALTI_H
+#define SMALTI_DIALECT_SMALTI_IR_SMALTI_H
+
+#include "smalti/Dialect/Smalti/IR/Layout.h"
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/IR/TensorEncoding.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+namespace smalti {
+
+/// One of the two factors of a product.
+enum class Side : uint8_t { Lhs, Rhs };
+inline constexpr std::array kSides = {Side::Lhs, Side::Rhs};
+
+/// Builds a scalar region's value from its arguments.
+using ScalarBuilder = function_ref<Value(ImplicitLocOpBuilder &, ValueRange)>;
+
+} // namespace smalti
+
+#include "smalti/Dialect/Smalti/IR/SmaltiDialect.h.inc"
+#include "smalti/Dialect/Smalti/IR/SmaltiEnums.h.inc"
+#define GET_ATTRDEF_CLASSES
+#include "smalti/Dialect/Smalti/IR/SmaltiAttrs.h.inc"
+#include "smalti/Dialect/Smalti/IR/SmaltiInterfaces.h.inc"
+#define GET_OP_CLASSES
+#include "smalti/Dialect/Smalti/IR/SmaltiOps.h.inc"
+
+namespace smalti {
+
+/// The layout in the type's encoding, or row-major.
+Layout getLayout(RankedTensorType type);
+/// The type of the array that holds a tensor of `type`.
+RankedTensorType getPhysicalType(RankedTensorType type);
+/// How a scalar region sees an element of `type`, a tensor or a scalar:
+/// without its sign.
+Type getScalarType(Type type);
+
+/// Such as "2x?x5", or "scalar".
+std::string formatShape(ArrayRef<int64_t> shape);
+
+/// Fills the empty `region` with a block of the given arguments.
+void buildScalarRegion(Region &region, Location loc, TypeRange arguments,
+                       ScalarBuilder body);
+/// Copies the ops of a scalar region to the builder, and returns its value.
+Value inlineScalarRegion(OpBuilder &builder, Region &region,
+                         ValueRange arguments);
+Value getYielded(Region &region);
+/// Whether the region yields its only argument unchanged.
+bool isIdentity(Region &region);
+/// A ScalarBuilder for such a region.
+Value buildIdentity(ImplicitLocOpBuilder &builder, ValueRange arguments);
+/// Widens a factor of a product, or a vector of them, to `element`.
+Value widenFactor(ImplicitLocOpBuilder &builder, Value factor, Type element);
+
+/// The value of every element, if `tensor` is a constant or a fill with one.
+TypedAttr getSplatValue(Value tensor);
+
+} // namespace smalti
+
+#endif // SMALTI_DIALECT_SMALTI_IR_SMALTI_H

@@ -1,0 +1,184 @@
+#ifndef SMALTI_TILE_OPS_TD
+#define SMALTI_TILE_OPS_TD
+
+include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/EnumAttr.td"
+include "mlir/IR/OpBase.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Tile_Dialect : Dialect {
+  let name = "tile";
+  let cppNamespace = "::smalti::tile";
+  let summary = "What kernels need beside arith, vector and scf";
+  let description = [{
+    Memory is flat and untyped. An access `%memory[%index x 8]` starts at
+    element `%index * 8`, counted in the accessed type, so the scale also says
+    how the access is aligned. On a GPU, memory starts on a multiple of 16 bytes.
+  }];
+  let useDefaultTypePrinterParser = 1;
+}
+
+class Tile_Op<string mnemonic, list<Trait> traits = []>
+    : Op<Tile_Dialect, mnemonic, traits>;
+
+class Tile_Enum<string name, list<string> cases> : I32EnumAttr<name, name,
+    !foreach(i, !range(cases), I32EnumAttrCase<cases[i], i, !tolower(cases[i])>)> {
+  let cppNamespace = "::smalti::tile";
+}
+
+def Tile_IdKind : Tile_Enum<"IdKind", ["Task", "Thread", "Subgroup", "Lane"]>;
+def Tile_Scope : Tile_Enum<"Scope", ["Workgroup", "Subgroup"]>;
+def Tile_Role : Tile_Enum<"Role", ["Lhs", "Rhs", "Sum"]>;
+
+def Tile_MemoryType : TypeDef<Tile_Dialect, "Memory"> {
+  let mnemonic = "memory";
+  let summary = "a kernel's buffer, or memory of its own";
+}
+
+def Tile_FragmentType : TypeDef<Tile_Dialect, "Fragment"> {
+  let mnemonic = "fragment";
+  let summary = "a matrix that a subgroup holds together";
+  let parameters = (ins "int64_t":$rows, "int64_t":$columns,
+                        "::mlir::Type":$elementType, EnumParameter<Tile_Role>:$role);
+  let assemblyFormat = "`<` $rows `,` $columns `,` $elementType `,` $role `>`";
+}
+
+def Tile_Scale : ConfinedAttr<I64Attr, [IntPositive]>;
+
+def Tile_IdOp : Tile_Op<"id", [Pure]> {
+  let summary = "Which task, thread, subgroup or lane this is";
+  let description = [{
+    A task is a workgroup on a GPU. The other three exist only there, and count
+    within the workgroup or, for the lane, within the subgroup.
+  }];
+  let arguments = (ins Tile_IdKind:$kind);
+  let results = (outs Index:$result);
+  let assemblyFormat = "$kind attr-dict";
+}
+
+def Tile_AllocOp : Tile_Op<"alloc"> {
+  let summary = "A task's own memory: shared on a GPU, scratch on the CPU";
+  let arguments = (ins ConfinedAttr<I64Attr, [IntPositive]>:$bytes);
+  let results = (outs Res<Tile_MemoryType, "", [MemAlloc]>:$result);
+  let assemblyFormat = "$bytes attr-dict";
+}
+
+def Tile_LoadOp : Tile_Op<"load"> {
+  let summary = "Reads consecutive elements";
+  let arguments = (ins Arg<Tile_MemoryType, "", [MemRead]>:$memory,
+                       Index:$index, Tile_Scale:$scale);
+  let results = (outs FixedVectorOfRank<[1]>:$result);
+  let assemblyFormat = [{
+    $memory `[` $index `x` $scale `]` attr-dict `:` type($result)
+  }];
+}
+
+def Tile_StoreOp : Tile_Op<"store"> {
+  let summary = "Writes consecutive elements, and nothing around them";
+  let arguments = (ins FixedVectorOfRank<[1]>:$value,
+                       Arg<Tile_MemoryType, "", [MemWrite]>:$memory,
+                       Index:$index, Tile_Scale:$scale);
+  let assemblyFormat = [{
+    $value `,` $memory `[` $index `x` $scale `]` attr-dict `:` type($value)
+  }];
+}
+
+def Tile_StoreLowOp : Tile_Op<"store_low"> {
+  let summary = "Writes the low 8 or 16 bits of a word, for a GPU that can";
+  let description = [{
+    The index counts units of that many bits.
+  }];
+  let arguments = (ins I32:$value,
+                       ConfinedAttr<I64Attr, [IntMinValue<8>, IntMaxValue<16>]>:$bits,
+                       Arg<Tile_MemoryType, "", [MemWrite]>:$memory, Index:$index);
+  let assemblyFormat = "$bits `of` $value `,` $memory `[` $index `]` attr-dict";
+}
+
+def Tile_StoreBitsOp : Tile_Op<"store_bits",
+    [AllTypesMatch<["value", "mask"]>]> {
+  let summary = "Writes part of a word whose other bits other tasks may write";
+  let description = [{
+    `value` has no bits outside `mask`. The index counts words of its type.
+  }];
+  let arguments = (ins AnySignlessInteger:$value, AnySignlessInteger:$mask,
+                       Arg<Tile_MemoryType, "", [MemRead, MemWrite]>:$memory,
+                       Index:$index);
+  let assemblyFormat = [{
+    $value `mask` $mask `,` $memory `[` $index `]` attr-dict `:` type($value)
+  }];
+}
+
+def Tile_BarrierOp : Tile_Op<"barrier"> {
+  let summary = "Waits for the workgroup or subgroup, and its shared memory";
+  let arguments = (ins Tile_Scope:$scope);
+  let assemblyFormat = "$scope attr-dict";
+}
+
+def Tile_FragmentZeroOp : Tile_Op<"fragment_zero", [Pure]> {
+  let summary = "A fragment of zeros";
+  let results = (outs Tile_FragmentType:$result);
+  let assemblyFormat = "attr-dict `:` qualified(type($result))";
+}
+
+def Tile_FragmentLoadOp : Tile_Op<"fragment_load"> {
+  let summary = "Reads a fragment";
+  let description = [{
+    The scale applies to the stride between rows (or columns) too.
+  }];
+  let arguments = (ins Arg<Tile_MemoryType, "", [MemRead]>:$memory,
+                       Index:$index, Tile_Scale:$scale, Index:$stride,
+                       UnitAttr:$column_major);
+  let results = (outs Tile_FragmentType:$result);
+  let assemblyFormat = [{
+    $memory `[` $index `x` $scale `]` `stride` $stride
+    (`column_major` $column_major^)? attr-dict `:` qualified(type($result))
+  }];
+}
+
+def Tile_FragmentStoreOp : Tile_Op<"fragment_store"> {
+  let summary = "Writes a fragment, row by row";
+  let description = [{
+    The scale applies to the stride between rows too.
+  }];
+  let arguments = (ins Tile_FragmentType:$value,
+                       Arg<Tile_MemoryType, "", [MemWrite]>:$memory,
+                       Index:$index, Tile_Scale:$scale, Index:$stride);
+  let assemblyFormat = [{
+    $value `,` $memory `[` $index `x` $scale `]` `stride` $stride attr-dict
+    `:` qualified(type($value))
+  }];
+}
+
+def Tile_MultiplyAddOp : Tile_Op<"multiply_add",
+    [Pure, AllTypesMatch<["sum", "result"]>]> {
+  let summary = "`sum + lhs * rhs` on fragments; integers are signed and wrap";
+  let arguments = (ins Tile_FragmentType:$lhs, Tile_FragmentType:$rhs,
+                       Tile_FragmentType:$sum);
+  let results = (outs Tile_FragmentType:$result);
+  let assemblyFormat = [{
+    $lhs `,` $rhs `,` $sum attr-dict `:` qualified(type($lhs)) `,`
+    qualified(type($rhs)) `->` qualified(type($result))
+  }];
+  let hasVerifier = 1;
+}
+
+def Tile_UkernelOp : Tile_Op<"ukernel"> {
+  let summary = "Calls an mmt4d ukernel on one tile of sums";
+  let description = [{
+    The offsets count bytes. The tile is read only if `accumulate` is true.
+  }];
+  let arguments = (ins
+    StrAttr:$callee,
+    Arg<Tile_MemoryType, "", [MemRead, MemWrite]>:$tile, Index:$tile_offset,
+    Arg<Tile_MemoryType, "", [MemRead]>:$lhs, Index:$lhs_offset,
+    Arg<Tile_MemoryType, "", [MemRead]>:$rhs, Index:$rhs_offset,
+    Index:$steps, I1:$accumulate
+  );
+  let assemblyFormat = [{
+    $callee `(` $tile `[` $tile_offset `]` `,` $lhs `[` $lhs_offset `]` `,`
+    $rhs `[` $rhs_offset `]` `)` `steps` $steps `accumulate` $accumulate attr-dict
+  }];
+}
+
+#endif // SMALTI_TILE_OPS_TD

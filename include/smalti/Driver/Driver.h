@@ -1,0 +1,101 @@
+// Compiling and running programs, for the tools and the Python package. This
+// header needs no LLVM, and failures are thrown as smalti::Error.
+
+#ifndef SMALTI_DRIVER_DRIVER_H
+#define SMALTI_DRIVER_DRIVER_H
+
+#include "smalti/Pipelines/Options.h"
+#include "smalti/tensor.hpp"
+
+#include <vector>
+
+namespace smalti {
+
+/// MLIR from any stage, as text or bytecode, or a .smalti file.
+struct Source {
+  /// What errors call it.
+  std::string name;
+  std::string contents;
+
+  bool isCompiled() const;
+};
+
+/// An error whose message is MLIR diagnostics, each with its own location.
+class DiagnosticError : public Error {
+public:
+  explicit DiagnosticError(const std::string &diagnostics)
+      : Error(SMALTI_INVALID_ARGUMENT, diagnostics) {}
+};
+
+/// The .smalti file of `source`.
+std::string compile(const Source &source, const PipelineOptions &options);
+
+using Tensors = std::span<const smalti_tensor>;
+
+/// One function of a program, ready to run. It serves one thread at a time.
+class Function {
+public:
+  virtual ~Function() = default;
+
+  virtual Tensors getInputs() const = 0;
+  virtual Tensors getOutputs() const = 0;
+  /// The outputs' types for these inputs, without memory.
+  virtual std::vector<smalti_tensor> infer(Tensors inputs) = 0;
+  virtual void invoke(Tensors inputs, Tensors outputs) = 0;
+  /// Seconds on the device for each of `repeats` runs.
+  virtual double time(Tensors inputs, Tensors outputs, uint32_t repeats) = 0;
+  /// A line for each dispatch, at the shapes last given.
+  virtual std::string explain() = 0;
+  /// The multiplications and additions in its products, at those shapes.
+  virtual double countOperations() const { return 0; }
+};
+
+class Program {
+public:
+  virtual ~Program() = default;
+  virtual std::vector<std::string> getFunctionNames() const = 0;
+  /// The function keeps what it needs of the program alive.
+  virtual std::unique_ptr<Function> getFunction(const std::string &name) = 0;
+};
+
+/// One of the runtime's devices, or "reference", the interpreter.
+class Device {
+public:
+  Device(const std::string &name, uint32_t threads);
+
+  /// Each device's name and model.
+  static std::vector<std::pair<std::string, std::string>> list();
+
+  /// The JSON that `PipelineOptions::target` takes.
+  std::string getDescription() const;
+  /// Compiles `source` for this device if it is MLIR, whatever target `options`
+  /// names.
+  std::unique_ptr<Program> load(const Source &source, PipelineOptions options) const;
+
+private:
+  /// Null for the reference.
+  std::shared_ptr<smalti_device> device;
+};
+
+/// The reference's view of MLIR that is still on tensors.
+std::unique_ptr<Program> loadReference(const Source &source);
+
+/// Throws unless `outputs` are what the reference makes of `inputs`: the same
+/// bits, except for the rounding of float sums.
+void checkWithReference(const Source &source, const std::string &function,
+                        Tensors inputs, Tensors outputs);
+
+struct Timing {
+  /// The median over samples, for one run on the device.
+  double seconds;
+  double fastestSeconds;
+  uint64_t runs;
+};
+
+/// Times `function` for about `seconds`, after running it for half as long,
+/// since a GPU's clock rises only under load.
+Timing benchmark(Function &function, Tensors inputs, Tensors outputs, double seconds);
+
+} // namespace smalti
+
+#endif // SMALTI_DRIVER_DRIVER_H

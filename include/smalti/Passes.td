@@ -1,0 +1,134 @@
+// Every pass, in the order of the pipelines. Each leaves alone what is already
+// past its stage, so a pipeline can resume from the IR of any stage.
+
+#ifndef SMALTI_PASSES_TD
+#define SMALTI_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def RaiseLinalg : Pass<"smalti-raise-linalg", "::mlir::ModuleOp"> {
+  let summary = "Raise linalg ops to Smalti's";
+  let description = [{
+    Raises `linalg.matmul`, `linalg.batch_matmul`, `linalg.mmt4d`, `linalg.pack`,
+    `linalg.unpack` and `linalg.fill` on tensors.
+  }];
+  let dependentDialects = ["::smalti::SmaltiDialect",
+                           "::mlir::tensor::TensorDialect"];
+}
+
+def CheckProgram : Pass<"smalti-check-program", "::mlir::ModuleOp"> {
+  let summary = "Refuse ops and types that Smalti cannot compile";
+}
+
+def ReduceToForms : Pass<"smalti-reduce-to-forms", "::mlir::ModuleOp"> {
+  let summary = "Rewrite every tensor op as a map or a contraction";
+  let dependentDialects = ["::smalti::SmaltiDialect",
+                           "::mlir::affine::AffineDialect",
+                           "::mlir::tensor::TensorDialect"];
+}
+
+def MaterializeLayouts
+    : Pass<"smalti-materialize-layouts", "::mlir::ModuleOp"> {
+  let summary = "Turn tensors with layouts into their physical arrays";
+  let description = [{
+    Each layout moves from a tensor's type into the maps that index it, since
+    upstream passes drop encodings silently.
+  }];
+  let dependentDialects = ["::mlir::affine::AffineDialect",
+                           "::mlir::tensor::TensorDialect"];
+}
+
+def AttachTarget : Pass<"smalti-attach-target", "::mlir::ModuleOp"> {
+  let summary = "Record the device to compile for";
+  let description = [{
+    A module that already has a target of the same kind keeps it.
+  }];
+  let options = [
+    Option<"target", "target", "std::string", [{"cpu"}],
+           "cpu, vulkan, vulkan:N, or a JSON device description or its path">,
+    Option<"kind", "kind", "std::string", "",
+           "If set, the kind of device that the target must be">,
+    ListOption<"without", "without", "std::string",
+               "Leave out the features that start with any of these">
+  ];
+  let dependentDialects = ["::smalti::plan::PlanDialect"];
+}
+
+def SelectConfig : Pass<"smalti-select-config", "::mlir::ModuleOp"> {
+  let summary = "Choose each contraction's kernel family and tiles";
+  let description = [{
+    Completes each contraction's `#smalti.config`, and checks it against the
+    target. The reason for the choice is kept in `smalti.reason`.
+  }];
+  let options = [
+    Option<"config", "config", "std::string", "",
+           "The fields of a #smalti.config, for ops that have none">
+  ];
+  let dependentDialects = ["::smalti::SmaltiDialect"];
+}
+
+def AssignLayouts : Pass<"smalti-assign-layouts", "::mlir::ModuleOp"> {
+  let summary = "Pack each contraction's operands as its kernel wants them";
+  let dependentDialects = ["::mlir::affine::AffineDialect"];
+}
+
+def OutlineKernels : Pass<"smalti-outline-kernels", "::mlir::ModuleOp"> {
+  let summary = "Split functions into kernels and the plan that runs them";
+  let description = [{
+    Each inner form becomes a kernel, and equal kernels are shared.
+  }];
+  let dependentDialects = ["::smalti::SmaltiDialect",
+                           "::smalti::plan::PlanDialect",
+                           "::mlir::affine::AffineDialect",
+                           "::mlir::memref::MemRefDialect"];
+}
+
+def GenerateKernels : Pass<"smalti-generate-kernels", "::mlir::ModuleOp"> {
+  let summary = "Write each kernel out as loops over tiles";
+  let dependentDialects = ["::smalti::tile::TileDialect",
+                           "::mlir::arith::ArithDialect",
+                           "::mlir::math::MathDialect",
+                           "::mlir::scf::SCFDialect",
+                           "::mlir::vector::VectorDialect"];
+}
+
+def SimplifyKernels : Pass<"tile-simplify", "::mlir::ModuleOp"> {
+  let summary = "Fold, share and hoist the ops of tile-level kernels";
+  let description = [{
+    Unlike `--canonicalize`, this brings in no new kinds of op and leaves the
+    kernel's structure as it was generated.
+  }];
+}
+
+def ExpandConversions : Pass<"tile-expand-conversions", "::mlir::ModuleOp"> {
+  let summary = "Convert narrow floats with integer code";
+  let description = [{
+    Only a conversion that the target is known to get exactly right is kept.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+                           "::mlir::math::MathDialect"];
+}
+
+def SplitVectors : Pass<"tile-split-vectors", "::mlir::ModuleOp"> {
+  let summary = "Rewrite a GPU kernel in scalars of 32 bits or more";
+  let description = [{
+    Vectors remain only as the whole words that loads and stores move, so a
+    kernel needs no 8- or 16-bit arithmetic.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+                           "::mlir::math::MathDialect",
+                           "::mlir::vector::VectorDialect"];
+}
+
+def ConvertTileToSPIRV : Pass<"convert-tile-to-spirv", "::mlir::ModuleOp"> {
+  let summary = "Convert each kernel to a spirv.module";
+  let dependentDialects = ["::mlir::spirv::SPIRVDialect"];
+}
+
+def ConvertTileToLLVM : Pass<"convert-tile-to-llvm", "::mlir::ModuleOp"> {
+  let summary = "Convert each kernel to the LLVM dialect";
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect",
+                           "::mlir::cf::ControlFlowDialect"];
+}
+
+#endif // SMALTI_PASSES_TD

@@ -1,0 +1,40 @@
+#ifndef SMALTI_REFERENCE_SCALAREVALUATOR_H
+#define SMALTI_REFERENCE_SCALAREVALUATOR_H
+
+#include "smalti/Support/LLVM.h"
+
+#include "mlir/IR/Region.h"
+
+namespace smalti::reference {
+
+/// The value of `bits`, taken as `type`. Integers are signed unless `type` is
+/// unsigned.
+double toDouble(uint64_t bits, Type type);
+/// The bits of `value` as `type`: floats round to nearest even, integers wrap.
+uint64_t fromDouble(double value, Type type);
+/// The bits of an integer or float attribute.
+uint64_t getBits(Attribute scalar);
+
+/// Runs a scalar region on the bits of its arguments.
+class ScalarEvaluator {
+public:
+  /// Reports any op that it does not know.
+  static FailureOr<ScalarEvaluator> create(Region &region);
+
+  uint64_t operator()(ArrayRef<uint64_t> arguments);
+
+private:
+  struct Step {
+    std::function<uint64_t(uint64_t, uint64_t, uint64_t)> compute;
+    std::array<unsigned, 3> operands;
+  };
+
+  SmallVector<Step, 0> steps;
+  /// The arguments, and then each step's result.
+  SmallVector<uint64_t> values;
+  unsigned result = 0;
+};
+
+} // namespace smalti::reference
+
+#endif // SMALTI_REFERENCE_SCALAREVALUATOR_H

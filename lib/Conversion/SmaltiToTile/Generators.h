@@ -1,0 +1,53 @@
+// The kernel generators. Each writes the body of one task.
+
+#ifndef SMALTI_LIB_CONVERSION_SMALTITOTILE_GENERATORS_H
+#define SMALTI_LIB_CONVERSION_SMALTITOTILE_GENERATORS_H
+
+#include "TileMap.h"
+
+namespace smalti {
+
+/// An inner form's loops and buffers, inside its kernel.
+struct Operands {
+  Indices sizes;
+  /// The sizes, extended over the result's padding.
+  Indices padded;
+  SmallVector<View> inputs;
+  View output;
+};
+
+/// How a generated kernel must be run.
+struct Launch {
+  Index tasks;
+  /// 0 on the CPU.
+  int64_t workgroupSize = 0;
+  /// 0 if any will do.
+  int64_t subgroupSize = 0;
+  /// The kernel family and tiles, for `--explain`.
+  std::string summary;
+};
+
+/// A contraction with a checked config, and what its three kernels share.
+struct Product : Operands {
+  /// The first element of a task's tile, with K at 0. Sets `tasks`.
+  Indices locateTask(KernelBuilder &builder, Index &tasks) const;
+  ArrayRef<View> getInputs(Side side) const;
+  /// For tiles that go up to the next multiples of `rows` and `columns`.
+  TileMap getEpilogue(int64_t rows, int64_t columns) const;
+  /// `rows` by `columns` elements from `origin`, moved by `row` and `column`.
+  Tile getTile(ArrayRef<Index> origin, Index row, Index column, int64_t rows,
+               int64_t columns) const;
+
+  mutable ContractionOp op;
+  ConfigAttr config;
+  unsigned m, n, k;
+};
+
+Launch generateMap(KernelBuilder &builder, MapOp op, Operands operands);
+Launch generateUkernelProduct(KernelBuilder &builder, const Product &product);
+Launch generateMatrixProduct(KernelBuilder &builder, const Product &product);
+Launch generateRegisterProduct(KernelBuilder &builder, const Product &product);
+
+} // namespace smalti
+
+#endif // SMALTI_LIB_CONVERSION_SMALTITOTILE_GENERATORS_H

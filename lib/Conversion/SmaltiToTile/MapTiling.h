@@ -1,0 +1,26 @@
+// How a map's loops are cut up, so that every tensor is read or written in long
+// runs whatever its layout.
+
+#ifndef SMALTI_LIB_CONVERSION_SMALTITOTILE_MAPTILING_H
+#define SMALTI_LIB_CONVERSION_SMALTITOTILE_MAPTILING_H
+
+#include "Generators.h"
+
+namespace smalti {
+
+/// Merges loops that lie one inside the other in every tensor. The outer of
+/// each pair is left with size 1.
+void collapseLoops(Operands &operands);
+
+/// A multiple of the box `unit`, of at most `maxElements` where possible, that
+/// holds runs of up to `runBytes` in every tensor.
+Shape growBox(const Operands &operands, const Shape &unit, int64_t runBytes,
+              int64_t maxElements);
+
+/// The loops, slowest first, in the order that walks the result's memory when
+/// stepping by `box`.
+SmallVector<unsigned> orderLoops(const Operands &operands, const Shape &box);
+
+} // namespace smalti
+
+#endif // SMALTI_LIB_CONVERSION_SMALTITOTILE_MAPTILING_H

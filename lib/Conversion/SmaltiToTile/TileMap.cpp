@@ -1,0 +1,243 @@
+#include "TileMap.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/IRMapping.h"
+
+using namespace smalti;
+
+Value smalti::reinterpret(KernelBuilder &builder, Value value, Type element) {
+  auto vector = dyn_cast<VectorType>(value.getType());
+  return builder.createOrFold<arith::BitcastOp>(
+      vector ? vector.clone(element) : element, value);
+}
+
+static Value splat(KernelBuilder &builder, Value value, int64_t length) {
+  if (isa<VectorType>(value.getType()))
+    return value;
+  return builder.createOrFold<vector::BroadcastOp>(
+      VectorType::get(length, value.getType()), value);
+}
+
+/// The region on vectors of `length`. What is the same in every lane stays
+/// scalar, so that it can be hoisted.
+static Value vectorize(KernelBuilder &builder, Region &region,
+                       ArrayRef<Value> arguments, int64_t length) {
+  IRMapping mapping;
+  for (auto [argument, value] : zip_equal(region.getArguments(), arguments))
+    mapping.map(argument, reinterpret(builder, value, argument.getType()));
+  for (Operation &op : region.front().without_terminator()) {
+    Values operands = llvm::map_to_vector(
+        op.getOperands(), [&](Value operand) { return mapping.lookup(operand); });
+    bool isUniform = llvm::none_of(ValueRange(operands).getTypes(),
+                                   llvm::IsaPred<VectorType>);
+    if (!isUniform)
+      for (Value &operand : operands)
+        operand = splat(builder, operand, length);
+    Operation *copy = builder.clone(op, mapping);
+    copy->setOperands(operands);
+    if (!isUniform)
+      copy->getResult(0).setType(
+          VectorType::get(length, op.getResult(0).getType()));
+  }
+  Value result = mapping.lookup(getYielded(region));
+  Type storage = getStorageType(getYielded(region).getType());
+  return splat(builder, reinterpret(builder, result, storage), length);
+}
+
+Lanes smalti::applyRegion(KernelBuilder &builder, Region &region,
+                          ArrayRef<Lanes> arguments,
+                          ArrayRef<SmallVector<int64_t>> groups) {
+  if (isIdentity(region))
+    return arguments.front();
+
+  SmallVector<Values> byGroup(groups.size());
+  for (const Lanes &argument : arguments) {
+    SmallVector<Lanes> wanted;
+    for (ArrayRef<int64_t> group : groups) {
+      Lanes &lanes = wanted.emplace_back();
+      for (int64_t element : group)
+        lanes.push_back(argument[element]);
+      if (llvm::all_equal(lanes))
+        lanes.truncate(1);
+    }
+    for (auto [values, vector] : zip_equal(byGroup, gather(builder, wanted)))
+      values.push_back(cast<VectorType>(vector.getType()).getNumElements() == 1
+                           ? vector::ExtractOp::create(builder, vector, 0)
+                           : vector);
+  }
+
+  Lanes result;
+  for (auto [group, values] : zip_equal(groups, byGroup)) {
+    Value vector = vectorize(builder, region, values, std::ssize(group));
+    for (auto [element, lane] : zip_equal(group, getLanes(vector))) {
+      result.resize(std::max<size_t>(result.size(), element + 1));
+      result[element] = lane;
+    }
+  }
+  return result;
+}
+
+/// Groups a tile's elements into vectors that need no shuffling in the widest
+/// tensor, which leaves any transposing to narrower ones. A vector fills a
+/// register with the narrowest type.
+static SmallVector<SmallVector<int64_t>>
+groupElements(KernelBuilder &builder, const TileMap &map, const Tile &tile) {
+  const View *widest = &map.output;
+  int64_t narrowestBits = map.output.getElementBits();
+  for (const View &input : map.inputs) {
+    if (std::ssize(input.findRuns(tile, 1)) < tile.countElements())
+      continue;
+    if (input.getElementBits() > widest->getElementBits())
+      widest = &input;
+    narrowestBits = std::min(narrowestBits, input.getElementBits());
+  }
+  int64_t length =
+      8 * builder.getVectorBytes() / std::max<int64_t>(narrowestBits, 8);
+
+  SmallVector<SmallVector<int64_t>> groups;
+  size_t lastRun = 0;
+  for (const Run &run : widest->findRuns(tile, length)) {
+    size_t size = run.elements.size();
+    if (size != lastRun || !llvm::has_single_bit(size) ||
+        std::ssize(groups.back()) == length)
+      groups.emplace_back();
+    groups.back().append(run.elements);
+    lastRun = size;
+  }
+  return groups;
+}
+
+namespace {
+
+/// Cuts a tile at the bounds into pieces whose shapes are static, so that no
+/// access needs a mask. A static edge gets a piece of its exact size; a
+/// run-time one is walked in slices of 1.
+class EdgeSplitter {
+public:
+  EdgeSplitter(KernelBuilder &builder, const TileMap &map, const Tile &tile,
+               TileMap::Source first)
+      : builder(builder), map(map), tile(tile), first(first) {}
+
+  /// `stored` is the part to write, relative to the tile's origin; `valid` is
+  /// how much of it is not padding.
+  void split(Tile stored, Shape valid, size_t dim) {
+    if (dim == stored.shape.size())
+      return emitPiece(stored, valid);
+
+    Bound bound = map.bounds[dim];
+    Index origin = tile.origin[dim];
+    int64_t extent = stored.shape[dim];
+    auto piece = [&](Index at, int64_t validExtent, int64_t storedExtent) {
+      stored.origin[dim] = at;
+      stored.shape[dim] = storedExtent;
+      valid[dim] = validExtent;
+      split(stored, valid, dim + 1);
+    };
+    // In a piece that is all padding, only where the padding ends matters.
+    if (llvm::is_contained(valid, 0))
+      bound.size = bound.padded;
+    if (bound.covered == bound.size)
+      return piece(0, extent, extent);
+
+    builder.ifLess(
+        origin + (extent - 1), bound.size, [&] { piece(0, extent, extent); },
+        [&] {
+          if (bound.size.isConstant())
+            splitStaticEdge(bound, origin, extent, piece);
+          else
+            splitDynamicEdge(bound, origin, extent, piece);
+        });
+  }
+
+private:
+  using Piece = function_ref<void(Index, int64_t, int64_t)>;
+
+  void splitStaticEdge(const Bound &bound, Index origin, int64_t extent,
+                       Piece piece) {
+    int64_t size = bound.size.getConstant(), padded = bound.padded.getConstant();
+    int64_t edge = size - (size % extent), next = llvm::alignTo(size, extent);
+    int64_t paddedEdge = padded - (padded % extent);
+    // Each case runs if the origin is below its end, and no earlier one did.
+    struct Case {
+      int64_t end, valid, stored;
+    };
+    SmallVector<Case> cases;
+    if (edge < size)
+      cases.push_back({next, size - edge, std::min(extent, padded - edge)});
+    if (next < paddedEdge)
+      cases.push_back({paddedEdge, 0, extent});
+    if (next <= paddedEdge && paddedEdge < padded)
+      cases.push_back({paddedEdge + extent, 0, padded - paddedEdge});
+
+    std::function<void(ArrayRef<Case>)> emitCases = [&](ArrayRef<Case> rest) {
+      if (rest.empty())
+        return;
+      auto emitFirst = [&] { piece(0, rest[0].valid, rest[0].stored); };
+      if (bound.covered == rest[0].end)
+        return emitFirst();
+      builder.ifLess(origin, rest[0].end, emitFirst,
+                     [&] { emitCases(rest.drop_front()); });
+    };
+    emitCases(cases);
+  }
+
+  void splitDynamicEdge(const Bound &bound, Index origin, int64_t extent,
+                        Piece piece) {
+    auto countBelow = [&](Index end) {
+      return builder.min(builder.max(end, origin), origin + extent) - origin;
+    };
+    Index valid = bound.size.isMultipleOf(extent) ? 0 : countBelow(bound.size);
+    builder.loop(valid, [&](Index at) { piece(at, 1, 1); });
+    if (bound.padded != bound.size)
+      builder.loop(valid, countBelow(bound.padded),
+                   [&](Index at) { piece(at, 0, 1); });
+  }
+
+  Lanes compute(const Tile &part) {
+    SmallVector<Lanes> arguments;
+    if (first)
+      arguments.push_back(first(part));
+    Tile placed = part.movedBy(tile.origin);
+    for (const View &input : map.inputs)
+      arguments.push_back(input.load(builder, placed));
+    return applyRegion(builder, *map.region, arguments,
+                       groupElements(builder, map, placed));
+  }
+
+  Lanes getPadding() {
+    Type storage = getStorageType(map.output.element);
+    Value scalar =
+        map.padding
+            ? reinterpret(builder, arith::ConstantOp::create(builder, map.padding),
+                          storage)
+            : builder.getZero(storage);
+    return getLanes(splat(builder, scalar, 1));
+  }
+
+  void emitPiece(const Tile &stored, const Shape &valid) {
+    Lanes computed, lanes;
+    if (!llvm::is_contained(valid, 0))
+      computed = compute({stored.origin, valid});
+    Lanes padding = valid == stored.shape ? Lanes() : getPadding();
+    const Lane *next = computed.begin();
+    stored.forEachElement([&](ArrayRef<int64_t> position) {
+      bool isValid = std::equal(position.begin(), position.end(), valid.begin(),
+                                std::less());
+      lanes.push_back(isValid ? *next++ : padding.front());
+    });
+    map.output.store(builder, stored.movedBy(tile.origin), lanes);
+  }
+
+  KernelBuilder &builder;
+  const TileMap &map;
+  const Tile &tile;
+  TileMap::Source first;
+};
+
+} // namespace
+
+void TileMap::emit(KernelBuilder &builder, const Tile &tile,
+                   Source first) const {
+  EdgeSplitter(builder, *this, tile, first).split({Indices(tile.shape.size()), tile.shape}, tile.shape, 0);
+}

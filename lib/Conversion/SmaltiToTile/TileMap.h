@@ -1,0 +1,49 @@
+// Applying a scalar region to a tile. Maps, the factors of products and their
+// epilogues all go through here, on every device.
+
+#ifndef SMALTI_LIB_CONVERSION_SMALTITOTILE_TILEMAP_H
+#define SMALTI_LIB_CONVERSION_SMALTITOTILE_TILEMAP_H
+
+#include "View.h"
+
+namespace smalti {
+
+/// `value` with its elements' bits taken as `element`.
+Value reinterpret(KernelBuilder &builder, Value value, Type element);
+
+/// Applies `region` to each element of `arguments`, a vector at a time. Each of
+/// `groups` lists the elements that make one vector.
+Lanes applyRegion(KernelBuilder &builder, Region &region,
+                  ArrayRef<Lanes> arguments,
+                  ArrayRef<SmallVector<int64_t>> groups);
+
+/// Where one loop ends.
+struct Bound {
+  /// Elements lie below `size`, and the result's padding below `padded`.
+  Index size, padded;
+  /// No tile reaches past this.
+  Index covered;
+};
+
+/// Writes tiles of `output` from a scalar region over `inputs`.
+struct TileMap {
+  /// Gives values for a part of the tile, placed relative to the tile's origin.
+  using Source = function_ref<Lanes(const Tile &)>;
+
+  /// Computes what lies within `bounds` of `tile`, whose origin must be a
+  /// multiple of its shape. `first`, if given, supplies the region's first
+  /// argument.
+  void emit(KernelBuilder &builder, const Tile &tile,
+            Source first = nullptr) const;
+
+  Region *region;
+  SmallVector<View> inputs;
+  View output;
+  /// Null for zero.
+  TypedAttr padding;
+  SmallVector<Bound> bounds;
+};
+
+} // namespace smalti
+
+#endif // SMALTI_LIB_CONVERSION_SMALTITOTILE_TILEMAP_H

@@ -1,0 +1,158 @@
+#include "View.h"
+
+#include <numeric>
+
+using namespace smalti;
+
+Tile Tile::movedBy(ArrayRef<Index> offset) const {
+  Tile moved = *this;
+  for (auto [at, step] : llvm::zip_equal(moved.origin, offset))
+    at = at + step;
+  return moved;
+}
+
+void Tile::forEachElement(function_ref<void(ArrayRef<int64_t>)> visit) const {
+  Shape position(shape.size(), 0);
+  for (int64_t left = countElements(); left > 0; --left) {
+    visit(position);
+    for (auto [at, extent] : zip(reverse(position), reverse(shape))) {
+      if (++at < extent)
+        break;
+      at = 0;
+    }
+  }
+}
+
+View View::get(Value memory, ShapedType type, const Layout &layout,
+               ArrayRef<Index> sizes) {
+  View view{memory, getScalarType(type), 0, {}};
+  Index stride = 1;
+  for (auto [factor, declared] :
+       zip(reverse(layout.getFactors()), reverse(type.getShape()))) {
+    Index extent = declared;
+    if (ShapedType::isDynamic(declared))
+      extent = factor.isOuter() ? sizes[factor.dim].ceilDiv(factor.divisor)
+                                : factor.block;
+    if (extent != 1)
+      view.axes.insert(view.axes.begin(), {factor, extent, stride});
+    stride = stride * extent;
+  }
+  return view;
+}
+
+View View::getMatrix(Value memory, Type element, Index base, unsigned row,
+                     unsigned column, int64_t rowStride) {
+  return {memory,
+          element,
+          base,
+          {{{static_cast<int>(row)}, 0, rowStride},
+           {{static_cast<int>(column)}, 0, 1}}};
+}
+
+Type smalti::getStorageType(Type element) {
+  // LLVM may move narrow floats through f32, which changes NaNs.
+  return element.isF32() || element.isF64()
+             ? element
+             : IntegerType::get(element.getContext(), element.getIntOrFloatBitWidth());
+}
+
+/// The part of an offset that comes from being at `position` along `dim`.
+static Index getOffsetAlong(const View &view, int dim, Index position) {
+  Index offset;
+  for (const View::Axis &axis : view.axes) {
+    if (axis.dim != dim)
+      continue;
+    Index digit = position.floorDiv(axis.divisor);
+    offset = offset + ((axis.isOuter() ? digit : digit.mod(axis.block)) *
+                       axis.stride);
+  }
+  return offset;
+}
+
+Index View::getOffset(ArrayRef<Index> position) const {
+  Index offset = base;
+  for (auto [dim, at] : llvm::enumerate(position))
+    offset = offset + getOffsetAlong(*this, static_cast<int>(dim), at);
+  return offset;
+}
+
+/// Each element's offset, row-major.
+static Indices getOffsets(const View &view, const Tile &tile) {
+  Indices offsets = {view.base};
+  for (auto [dim, origin, extent] : llvm::enumerate(tile.origin, tile.shape)) {
+    Indices steps, extended;
+    for (int64_t at : llvm::seq(extent))
+      steps.push_back(getOffsetAlong(view, static_cast<int>(dim), origin + at));
+    for (Index offset : offsets)
+      for (Index step : steps)
+        extended.push_back(offset + step);
+    offsets = std::move(extended);
+  }
+  return offsets;
+}
+
+/// Runs over the distinct places among `offsets`, each under the number of the
+/// first element that is there.
+static SmallVector<Run> findDistinctRuns(ArrayRef<Index> offsets,
+                                         int64_t maxLength) {
+  llvm::MapVector<AffineExpr, std::map<int64_t, int64_t>> neighbourhoods;
+  for (auto [element, offset] : llvm::enumerate(offsets))
+    neighbourhoods[offset.getSymbolic()].try_emplace(offset.getConstant(),
+                                                     element);
+  SmallVector<Run> runs;
+  for (const auto &neighbourhood : llvm::make_second_range(neighbourhoods)) {
+    for (int64_t element : llvm::make_second_range(neighbourhood)) {
+      int64_t length = runs.empty() ? maxLength : std::ssize(runs.back().elements);
+      if (length == maxLength || offsets[element] != runs.back().offset + length)
+        runs.push_back({offsets[element], {}});
+      runs.back().elements.push_back(element);
+    }
+  }
+  return runs;
+}
+
+SmallVector<Run> View::findRuns(const Tile &tile, int64_t maxLength) const {
+  return findDistinctRuns(getOffsets(*this, tile), maxLength);
+}
+
+int64_t smalti::getAccessScale(Index offset, int64_t elementBits) {
+  return std::gcd(offset.getKnownDivisor(), 8 * tile::kChunkBytes / elementBits);
+}
+
+/// A GPU splits a long access itself, and does best with whole runs.
+static int64_t getMaxRun(KernelBuilder &builder, const View &view) {
+  return builder.isCpu() ? 8 * builder.getVectorBytes() / view.getElementBits()
+                         : INT64_MAX;
+}
+
+Lanes View::load(KernelBuilder &builder, const Tile &tile) const {
+  Indices offsets = getOffsets(*this, tile);
+  DenseMap<std::pair<AffineExpr, int64_t>, Lane> places;
+  auto getPlace = [&](Index offset) -> Lane & {
+    return places[{offset.getSymbolic(), offset.getConstant()}];
+  };
+  for (const Run &run : findDistinctRuns(offsets, getMaxRun(builder, *this))) {
+    int64_t scale = getAccessScale(run.offset, getElementBits());
+    Value vector = tile::LoadOp::create(
+        builder, VectorType::get(std::ssize(run.elements), getStorageType(element)),
+        memory, builder.getValue(run.offset.floorDiv(scale)), scale);
+    for (Lane lane : getLanes(vector))
+      getPlace(run.offset + lane.index) = lane;
+  }
+  return llvm::map_to_vector(offsets,
+                             [&](Index offset) { return getPlace(offset); });
+}
+
+void View::store(KernelBuilder &builder, const Tile &tile,
+                 ArrayRef<Lane> lanes) const {
+  SmallVector<Run> runs = findRuns(tile, getMaxRun(builder, *this));
+  Values vectors = gather(builder, llvm::map_to_vector(runs, [&](const Run &run) {
+    return Lanes(llvm::map_range(
+        run.elements, [&](int64_t element) { return lanes[element]; }));
+  }));
+  for (auto [run, vector] : llvm::zip_equal(runs, vectors)) {
+    int64_t scale = getAccessScale(run.offset, getElementBits());
+    tile::StoreOp::create(builder, vector, memory,
+                          builder.getValue(run.offset.floorDiv(scale)), scale);
+  }
+}

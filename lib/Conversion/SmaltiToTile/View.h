@@ -1,0 +1,69 @@
+#ifndef SMALTI_LIB_CONVERSION_SMALTITOTILE_VIEW_H
+#define SMALTI_LIB_CONVERSION_SMALTITOTILE_VIEW_H
+
+#include "Lanes.h"
+#include "smalti/Dialect/Smalti/IR/Smalti.h"
+
+namespace smalti {
+
+using Shape = SmallVector<int64_t>;
+
+/// A box in a kernel's loop space, small enough for registers.
+struct Tile {
+  Indices origin;
+  Shape shape;
+
+  int64_t countElements() const { return llvm::product_of(shape); }
+  Tile movedBy(ArrayRef<Index> offset) const;
+  /// Calls `visit` with each element's position in the tile, row-major.
+  void forEachElement(function_ref<void(ArrayRef<int64_t>)> visit) const;
+};
+
+/// Elements of a tile that are consecutive in memory.
+struct Run {
+  Index offset;
+  /// By their row-major numbers in the tile.
+  SmallVector<int64_t> elements;
+};
+
+/// Memory, as a kernel's loops index it.
+struct View {
+  struct Axis : Layout::Factor {
+    Index extent;
+    Index stride;
+  };
+
+  /// A buffer of `type`, indexed through `layout` by loops of `sizes`.
+  static View get(Value memory, ShapedType type, const Layout &layout,
+                  ArrayRef<Index> sizes);
+  /// A matrix in a task's own memory, along the loops `row` and `column`.
+  static View getMatrix(Value memory, Type element, Index base, unsigned row,
+                        unsigned column, int64_t rowStride);
+
+  int64_t getElementBits() const { return element.getIntOrFloatBitWidth(); }
+  Index getOffset(ArrayRef<Index> position) const;
+  /// In memory order, each at most `maxLength` long. Of several elements that
+  /// share a place, only the first is listed.
+  SmallVector<Run> findRuns(const Tile &tile, int64_t maxLength) const;
+
+  Lanes load(KernelBuilder &builder, const Tile &tile) const;
+  void store(KernelBuilder &builder, const Tile &tile,
+             ArrayRef<Lane> lanes) const;
+
+  Value memory;
+  Type element;
+  Index base;
+  /// Slowest first, without those of extent 1.
+  SmallVector<Axis> axes;
+};
+
+/// The type that an `element` is moved as.
+Type getStorageType(Type element);
+
+/// The largest power of two up to 16 bytes' worth that divides `offset`: the
+/// scale of an access there.
+int64_t getAccessScale(Index offset, int64_t elementBits);
+
+} // namespace smalti
+
+#endif // SMALTI_LIB_CONVERSION_SMALTITOTILE_VIEW_H

@@ -1,0 +1,179 @@
+#include "smalti/Dialect/Plan/IR/Plan.h"
+#include "smalti/Dialect/Tile/IR/Tile.h"
+#include "smalti/Passes.h"
+
+#include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
+#include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
+#include "mlir/Conversion/LLVMCommon/Pattern.h"
+#include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
+#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
+#include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
+#include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/Dialect/LLVMIR/FunctionCallUtils.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+
+namespace smalti {
+#define GEN_PASS_DEF_CONVERTTILETOLLVM
+#include "smalti/Passes.h.inc"
+} // namespace smalti
+
+using namespace smalti;
+
+static constexpr int64_t kCacheLineBytes = 64;
+
+/// `memory` advanced by `index * step` bytes.
+static Value getAddress(OpBuilder &builder, Location loc, Value memory,
+                        Value index, int64_t step = 1) {
+  return LLVM::GEPOp::create(builder, loc, memory.getType(),
+                             LLVM::LLVMArrayType::get(builder.getI8Type(), step),
+                             memory, index);
+}
+
+namespace {
+
+// The caller's arrays may have any alignment.
+
+struct LowerLoad : ConvertOpToLLVMPattern<tile::LoadOp> {
+  using ConvertOpToLLVMPattern::ConvertOpToLLVMPattern;
+  LogicalResult matchAndRewrite(tile::LoadOp op, OpAdaptor operands,
+                                ConversionPatternRewriter &rewriter) const override {
+    int64_t bits = op.getType().getElementTypeBitWidth();
+    if (bits % 8 != 0)
+      return rewriter.notifyMatchFailure(op, "elements are not whole bytes");
+    rewriter.replaceOpWithNewOp<LLVM::LoadOp>(
+        op, op.getType(),
+        getAddress(rewriter, op.getLoc(), operands.getMemory(),
+                   operands.getIndex(), op.getScale() * bits / 8),
+        /*alignment=*/1);
+    return success();
+  }
+};
+
+struct LowerStore : ConvertOpToLLVMPattern<tile::StoreOp> {
+  using ConvertOpToLLVMPattern::ConvertOpToLLVMPattern;
+  LogicalResult matchAndRewrite(tile::StoreOp op, OpAdaptor operands,
+                                ConversionPatternRewriter &rewriter) const override {
+    int64_t bits = op.getValue().getType().getElementTypeBitWidth();
+    if (bits % 8 != 0)
+      return rewriter.notifyMatchFailure(op, "elements are not whole bytes");
+    rewriter.replaceOpWithNewOp<LLVM::StoreOp>(
+        op, operands.getValue(),
+        getAddress(rewriter, op.getLoc(), operands.getMemory(),
+                   operands.getIndex(), op.getScale() * bits / 8),
+        /*alignment=*/1);
+    return success();
+  }
+};
+
+struct LowerUkernel : ConvertOpToLLVMPattern<tile::UkernelOp> {
+  using ConvertOpToLLVMPattern::ConvertOpToLLVMPattern;
+  LogicalResult matchAndRewrite(tile::UkernelOp op, OpAdaptor operands,
+                                ConversionPatternRewriter &rewriter) const override {
+    Location loc = op.getLoc();
+    SmallVector<Value> arguments = {
+        getAddress(rewriter, loc, operands.getTile(), operands.getTileOffset()),
+        getAddress(rewriter, loc, operands.getLhs(), operands.getLhsOffset()),
+        getAddress(rewriter, loc, operands.getRhs(), operands.getRhsOffset()),
+        operands.getSteps(), operands.getAccumulate()};
+    FailureOr<LLVM::LLVMFuncOp> callee = LLVM::lookupOrCreateFn(
+        rewriter, op->getParentOfType<ModuleOp>(), op.getCallee(),
+        llvm::to_vector(ValueRange(arguments).getTypes()), getVoidType());
+    if (failed(callee))
+      return rewriter.notifyMatchFailure(op, "the callee's name is taken");
+    rewriter.replaceOpWithNewOp<LLVM::CallOp>(op, *callee, arguments);
+    return success();
+  }
+};
+
+} // namespace
+
+/// Moves the variant's body into `void entry(const uint64_t *arguments, void
+/// *scratch, uint64_t task)`, in a module that becomes the variant's body.
+static LLVM::LLVMFuncOp createEntry(plan::VariantOp variant) {
+  Block &body = *variant.getBody();
+  ImplicitLocOpBuilder builder(variant.getLoc(), variant.getContext());
+  builder.createBlock(&variant.getRegion(), variant.getRegion().end());
+  auto module = ModuleOp::create(builder, variant.getLoc());
+  plan::YieldOp::create(builder);
+
+  builder.setInsertionPointToStart(module.getBody());
+  Type pointer = builder.getType<LLVM::LLVMPointerType>(), i64 = builder.getI64Type();
+  auto function = LLVM::LLVMFuncOp::create(
+      builder, variant.getEntryName(),
+      LLVM::LLVMFunctionType::get(builder.getType<LLVM::LLVMVoidType>(),
+                                  {pointer, pointer, i64}));
+  function.setArgAttr(1, LLVM::LLVMDialect::getNoAliasAttrName(), builder.getUnitAttr());
+  Block *entry = function.addEntryBlock(builder);
+  builder.setInsertionPointToStart(entry);
+  auto replace = [&](Value old, Value converted) {
+    old.replaceAllUsesWith(
+        UnrealizedConversionCastOp::create(builder, old.getType(), converted)
+            .getResult(0));
+  };
+  auto advance = [&](Value base, int64_t bytes) {
+    return getAddress(builder, variant.getLoc(), base,
+                      LLVM::ConstantOp::create(builder, i64, bytes));
+  };
+
+  for (BlockArgument argument : body.getArguments())
+    replace(argument, LLVM::LoadOp::create(
+                          builder, argument.getType().isIndex() ? i64 : pointer,
+                          advance(entry->getArgument(0),
+                                  argument.getArgNumber() * sizeof(uint64_t))));
+  int64_t scratchBytes = 0;
+  body.walk([&](Operation *op) {
+    if (auto alloc = dyn_cast<tile::AllocOp>(op)) {
+      replace(alloc, advance(entry->getArgument(1), scratchBytes));
+      scratchBytes += llvm::alignTo(alloc.getBytes(), kCacheLineBytes);
+      alloc.erase();
+    } else if (auto id = dyn_cast<tile::IdOp>(op);
+               id && id.getKind() == tile::IdKind::Task) {
+      replace(id, entry->getArgument(2));
+      id.erase();
+    }
+  });
+  variant.setScratchBytes(scratchBytes);
+
+  body.back().erase();
+  entry->getOperations().splice(entry->end(), body.getOperations());
+  LLVM::ReturnOp::create(builder, ValueRange());
+  body.erase();
+  return function;
+}
+
+static LogicalResult convert(plan::VariantOp variant) {
+  MLIRContext *context = variant.getContext();
+  LLVMTypeConverter types(context);
+  types.addConversion(
+      [&](tile::MemoryType) { return LLVM::LLVMPointerType::get(context); });
+  RewritePatternSet patterns(context);
+  populateSCFToControlFlowConversionPatterns(patterns);
+  arith::populateArithToLLVMConversionPatterns(types, patterns);
+  cf::populateControlFlowToLLVMConversionPatterns(types, patterns);
+  ub::populateUBToLLVMConversionPatterns(types, patterns);
+  populateMathToLLVMConversionPatterns(types, patterns);
+  populateVectorToLLVMConversionPatterns(types, patterns);
+  patterns.add<LowerLoad, LowerStore, LowerUkernel>(types);
+
+  ConversionTarget target(*context);
+  target.addLegalDialect<LLVM::LLVMDialect>();
+  target.addLegalOp<UnrealizedConversionCastOp>();
+  LLVM::LLVMFuncOp function = createEntry(variant);
+  if (failed(applyFullConversion(function, target, std::move(patterns))))
+    return failure();
+  SmallVector<UnrealizedConversionCastOp> casts;
+  function.walk([&](UnrealizedConversionCastOp cast) { casts.push_back(cast); });
+  reconcileUnrealizedCasts(casts);
+  return success();
+}
+
+namespace {
+struct ConvertTileToLLVM : smalti::impl::ConvertTileToLLVMBase<ConvertTileToLLVM> {
+  void runOnOperation() override {
+    for (plan::VariantOp variant : plan::getVariants(getOperation()))
+      if (variant.isTiled() && failed(convert(variant)))
+        return signalPassFailure();
+  }
+};
+} // namespace

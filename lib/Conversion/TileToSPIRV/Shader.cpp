@@ -1,0 +1,270 @@
+#include "Shader.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "llvm/Support/FormatVariadic.h"
+
+#include <numeric>
+
+using namespace smalti;
+using spirv::Capability;
+using spirv::StorageClass;
+
+static constexpr int64_t kArgumentBytes = 8;
+
+Type smalti::getWordsType(MLIRContext *context, int64_t words) {
+  Type word = IntegerType::get(context, 32);
+  return words == 1 ? word : VectorType::get(words, word);
+}
+
+static int64_t getBytes(Type type) {
+  auto vector = dyn_cast<VectorType>(type);
+  return (vector ? vector.getNumElements() : 1) *
+         getElementTypeOrSelf(type).getIntOrFloatBitWidth() / 8;
+}
+
+static Value getConstant(ImplicitLocOpBuilder &builder, Type type, int64_t value) {
+  return spirv::ConstantOp::create(builder, type,
+                                   builder.getIntegerAttr(type, value));
+}
+
+/// A buffer's address, as a pointer to an array of `unit`.
+static Type getBufferType(Type unit) {
+  return spirv::PointerType::get(
+      spirv::StructType::get(spirv::RuntimeArrayType::get(unit, getBytes(unit)),
+                             /*offsetInfo=*/0),
+      StorageClass::PhysicalStorageBuffer);
+}
+
+Shader::Shader(plan::VariantOp variant)
+    : variant(variant),
+      indexType(IntegerType::get(variant.getContext(), variant.getIndexBits())) {
+  Block &body = *variant.getBody();
+  ImplicitLocOpBuilder builder(variant.getLoc(), variant.getContext());
+  builder.createBlock(&variant.getRegion(), variant.getRegion().end());
+  module = spirv::ModuleOp::create(builder,
+                                   spirv::AddressingModel::PhysicalStorageBuffer64,
+                                   spirv::MemoryModel::Vulkan);
+  plan::YieldOp::create(builder);
+
+  builder.setInsertionPointToStart(module.getBody());
+  function = spirv::FuncOp::create(builder, variant.getEntryName(),
+                                   builder.getFunctionType({}, {}));
+  builder.setInsertionPointToStart(function.addEntryBlock());
+  loadArguments(builder);
+  for (Operation &op : llvm::make_early_inc_range(body.without_terminator())) {
+    if (auto alloc = dyn_cast<tile::AllocOp>(op))
+      addShared(builder, alloc);
+    else
+      op.moveBefore(&function.front(), function.front().end());
+  }
+  spirv::ReturnOp::create(builder);
+}
+
+spirv::GlobalVariableOp Shader::addGlobal(StringRef name, Type type,
+                                          StorageClass storage) {
+  OpBuilder builder(function);
+  return spirv::GlobalVariableOp::create(
+      builder, function.getLoc(),
+      TypeAttr::get(spirv::PointerType::get(type, storage)),
+      builder.getStringAttr(name));
+}
+
+void Shader::loadArguments(ImplicitLocOpBuilder &builder) {
+  SmallVector<Type> members(variant.getKernel().getNumBuffers(),
+                            getBufferType(builder.getI32Type()));
+  members.append(variant.getKernel().getNumSizes() + 1, indexType);
+  SmallVector<spirv::StructType::OffsetInfo> offsets;
+  for (size_t index : llvm::seq(members.size()))
+    offsets.push_back(index * kArgumentBytes);
+  Value arguments = spirv::AddressOfOp::create(
+      builder, addGlobal("arguments", spirv::StructType::get(members, offsets),
+                         StorageClass::PushConstant));
+
+  auto load = [&](int64_t index) -> Value {
+    return spirv::LoadOp::create(
+        builder, spirv::AccessChainOp::create(
+                     builder, arguments,
+                     getConstant(builder, builder.getI32Type(), index)));
+  };
+  for (BlockArgument argument : variant.getRegion().getArguments()) {
+    Value value = load(argument.getArgNumber());
+    if (argument.getType().isIndex())
+      argument.replaceAllUsesWith(
+          arith::IndexCastUIOp::create(builder, argument.getType(), value));
+    else
+      pointers[argument] = value;
+  }
+  firstTask = load(std::ssize(members) - 1);
+}
+
+void Shader::addShared(ImplicitLocOpBuilder &builder, tile::AllocOp alloc) {
+  int64_t bytes = tile::kChunkBytes;
+  auto allow = [&](auto access, Type element) {
+    bytes = std::gcd(bytes, access.getScale() * getBytes(element));
+  };
+  for (Operation *user : alloc->getUsers())
+    TypeSwitch<Operation *>(user)
+        .Case<tile::LoadOp, tile::FragmentLoadOp>(
+            [&](auto op) { allow(op, op.getType().getElementType()); })
+        .Case<tile::StoreOp, tile::FragmentStoreOp>(
+            [&](auto op) { allow(op, op.getValue().getType().getElementType()); })
+        .Default([&](Operation *) { bytes = 0; });
+  int64_t words = std::max<int64_t>(bytes / 4, 1);
+  Type unit = getWordsType(alloc.getContext(), words);
+  uint64_t count = llvm::divideCeil(alloc.getBytes(), getBytes(unit));
+  pointers[alloc] = spirv::AddressOfOp::create(
+      builder, addGlobal("shared" + std::to_string(sharedWords.size()),
+                         spirv::ArrayType::get(unit, count), StorageClass::Workgroup));
+  sharedWords[alloc] = words;
+  sharedBytes += static_cast<int64_t>(count) * getBytes(unit);
+}
+
+int64_t Shader::getSharedWords(Value memory) const {
+  return sharedWords.lookup(memory);
+}
+
+Value Shader::toIndex(ImplicitLocOpBuilder &builder, Value word) const {
+  if (word.getType() == indexType)
+    return word;
+  return spirv::UConvertOp::create(builder, indexType, word);
+}
+
+Value Shader::getId(ImplicitLocOpBuilder &builder, tile::IdKind kind) {
+  constexpr std::array kBuiltIns = {
+      spirv::BuiltIn::WorkgroupId, spirv::BuiltIn::LocalInvocationIndex,
+      spirv::BuiltIn::SubgroupId, spirv::BuiltIn::SubgroupLocalInvocationId};
+  spirv::BuiltIn builtIn = kBuiltIns[static_cast<size_t>(kind)];
+  bool isTask = kind == tile::IdKind::Task;
+  spirv::GlobalVariableOp &global = builtins[builtIn];
+  if (!global) {
+    global = addGlobal(stringifyBuiltIn(builtIn),
+                       getWordsType(builder.getContext(), isTask ? 3 : 1),
+                       StorageClass::Input);
+    global.setBuiltIn(stringifyBuiltIn(builtIn));
+  }
+  Value id =
+      spirv::LoadOp::create(builder, spirv::AddressOfOp::create(builder, global));
+  if (!isTask)
+    return toIndex(builder, id);
+  id = spirv::CompositeExtractOp::create(builder, id, ArrayRef<int32_t>{0});
+  return spirv::IAddOp::create(builder, toIndex(builder, id), firstTask);
+}
+
+Value Shader::getPointer(ImplicitLocOpBuilder &builder, Value memory,
+                         Value index, Type unit) {
+  Value base = pointers[memory];
+  if (getSharedWords(memory) != 0)
+    return spirv::AccessChainOp::create(builder, base, index);
+
+  Type type = getBufferType(unit);
+  Value zero = getConstant(builder, builder.getI32Type(), 0);
+  if (indexType.getWidth() == 64) {
+    // A driver may work out an access chain's offset in 32 bits.
+    Value offset = spirv::IMulOp::create(
+        builder, index, getConstant(builder, indexType, getBytes(unit)));
+    Value address = spirv::IAddOp::create(
+        builder, spirv::ConvertPtrToUOp::create(builder, indexType, base), offset);
+    base = spirv::ConvertUToPtrOp::create(builder, type, address);
+    index = zero;
+  } else if (base.getType() != type) {
+    base = spirv::BitcastOp::create(builder, type, base);
+  }
+  return spirv::AccessChainOp::create(builder, base, ValueRange{zero, index});
+}
+
+std::pair<spirv::MemoryAccessAttr, IntegerAttr>
+Shader::getAccess(Value memory, Type unit) const {
+  Builder builder(memory.getContext());
+  // Under Vulkan's memory model, barriers order only non-private accesses.
+  if (getSharedWords(memory) != 0)
+    return {builder.getAttr<spirv::MemoryAccessAttr>(
+                spirv::MemoryAccess::NonPrivatePointer),
+            nullptr};
+  return {builder.getAttr<spirv::MemoryAccessAttr>(spirv::MemoryAccess::Aligned),
+          builder.getI32IntegerAttr(static_cast<int32_t>(getBytes(unit)))};
+}
+
+namespace {
+/// What a shader needs, as SPIR-V and as a device description name it.
+struct Needs {
+  llvm::SetVector<Capability> capabilities;
+  llvm::SetVector<spirv::Extension> extensions;
+  std::set<std::string> features;
+
+  void add(Capability capability, StringRef feature) {
+    capabilities.insert(capability);
+    if (!feature.empty())
+      features.insert(feature.str());
+  }
+
+  void addType(Type type) {
+    if (auto matrix = dyn_cast<spirv::CooperativeMatrixType>(type)) {
+      add(Capability::CooperativeMatrixKHR, "");
+      extensions.insert(spirv::Extension::SPV_KHR_cooperative_matrix);
+      if (matrix.getElementType().isF16())
+        add(Capability::Float16, "float16");
+      if (matrix.getElementType().isInteger(8))
+        add(Capability::Int8, "int8");
+    }
+    Type element = getElementTypeOrSelf(type);
+    if (element.isInteger(8))
+      add(Capability::StorageBuffer8BitAccess, "storage8");
+    if (element.isInteger(16))
+      add(Capability::StorageBuffer16BitAccess, "storage16");
+    if (element.isInteger(64))
+      add(Capability::Int64, "int64");
+    if (element.isF64())
+      add(Capability::Float64, "float64");
+  }
+
+  void addOp(Operation *op) {
+    llvm::for_each(op->getResultTypes(), [&](Type type) { addType(type); });
+    if (isa<spirv::AtomicOrOp>(op))
+      add(Capability::VulkanMemoryModelDeviceScope, "");
+    if (auto product = dyn_cast<spirv::KHRCooperativeMatrixMulAddOp>(op)) {
+      auto lhs = cast<spirv::CooperativeMatrixType>(product.getA().getType());
+      auto rhs = cast<spirv::CooperativeMatrixType>(product.getB().getType());
+      auto sum = cast<spirv::CooperativeMatrixType>(product.getType());
+      features.insert(llvm::formatv(
+          "cooperative-matrix {0}x{1}x{2} {3} {4} {5}", lhs.getRows(),
+          rhs.getColumns(), lhs.getColumns(), lhs.getElementType(),
+          rhs.getElementType(), sum.getElementType()));
+    }
+  }
+};
+} // namespace
+
+void Shader::finish() {
+  ImplicitLocOpBuilder builder(variant.getLoc(), variant.getContext());
+  builder.setInsertionPointToEnd(module.getBody());
+  SmallVector<Attribute> interface;
+  for (auto global : module.getOps<spirv::GlobalVariableOp>())
+    interface.push_back(SymbolRefAttr::get(global));
+  spirv::EntryPointOp::create(builder, spirv::ExecutionModel::GLCompute, function,
+                              interface);
+  auto workgroupSize = static_cast<int32_t>(variant.getWorkgroupSize());
+  spirv::ExecutionModeOp::create(builder, function, spirv::ExecutionMode::LocalSize,
+                                 ArrayRef{workgroupSize, 1, 1});
+
+  Needs needs;
+  for (Capability capability : {Capability::Shader, Capability::VulkanMemoryModel,
+                                Capability::PhysicalStorageBufferAddresses})
+    needs.add(capability, "");
+  if (variant.getSubgroupSize() != 0)
+    needs.add(Capability::GroupNonUniform,
+              "subgroup-size " + std::to_string(variant.getSubgroupSize()));
+  function.walk([&](Operation *op) { needs.addOp(op); });
+  module.setVceTripleAttr(spirv::VerCapExtAttr::get(
+      spirv::Version::V_1_6, needs.capabilities.getArrayRef(),
+      needs.extensions.getArrayRef(), variant.getContext()));
+
+  variant.setFeaturesAttr(builder.getStrArrayAttr(
+      SmallVector<StringRef>(needs.features.begin(), needs.features.end())));
+  auto limit = [&](StringRef name, int64_t value) {
+    return builder.getNamedAttr(name, builder.getI64IntegerAttr(value));
+  };
+  variant.setLimitsAttr(builder.getDictionaryAttr(
+      {limit("shared-bytes", sharedBytes), limit("workgroup-size", workgroupSize)}));
+  variant.getRegion().front().erase();
+}

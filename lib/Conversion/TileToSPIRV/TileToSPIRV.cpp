@@ -1,0 +1,297 @@
+#include "Shader.h"
+#include "smalti/Passes.h"
+
+#include "mlir/Conversion/ArithToSPIRV/ArithToSPIRV.h"
+#include "mlir/Conversion/MathToSPIRV/MathToSPIRV.h"
+#include "mlir/Conversion/SCFToSPIRV/SCFToSPIRV.h"
+#include "mlir/Conversion/VectorToSPIRV/VectorToSPIRV.h"
+#include "mlir/Dialect/SPIRV/IR/SPIRVDialect.h"
+#include "mlir/Dialect/SPIRV/Transforms/SPIRVConversion.h"
+
+namespace smalti {
+#define GEN_PASS_DEF_CONVERTTILETOSPIRV
+#include "smalti/Passes.h.inc"
+} // namespace smalti
+
+using namespace smalti;
+using spirv::MemorySemantics;
+
+namespace {
+
+/// The builder and helpers with which each tile op is lowered.
+class Lowering : public ImplicitLocOpBuilder {
+public:
+  Lowering(Operation *op, ConversionPatternRewriter &rewriter, Shader &shader,
+           const TypeConverter &types)
+      : ImplicitLocOpBuilder(op->getLoc(), rewriter), shader(shader), types(types) {}
+
+  FailureOr<Value> lower(tile::IdOp op, tile::IdOp::Adaptor) {
+    return shader.getId(*this, op.getKind());
+  }
+
+  FailureOr<Value> lower(tile::LoadOp op, tile::LoadOp::Adaptor operands) {
+    if (!isSplit(op, op.getType()))
+      return failure();
+    SmallVector<Value> parts;
+    forEachUnit(op, operands.getIndex(), [&](Value pointer, Type unit, int64_t) {
+      auto [access, alignment] = shader.getAccess(op.getMemory(), unit);
+      parts.push_back(spirv::LoadOp::create(*this, pointer, access, alignment));
+    });
+    if (parts.size() == 1)
+      return parts.front();
+    return spirv::CompositeConstructOp::create(*this, op.getType(), parts).getResult();
+  }
+
+  FailureOr<Value> lower(tile::StoreOp op, tile::StoreOp::Adaptor operands) {
+    if (!isSplit(op, op.getValue().getType()))
+      return failure();
+    forEachUnit(op, operands.getIndex(), [&](Value pointer, Type unit, int64_t word) {
+      store(op.getMemory(), pointer, slice(operands.getValue(), word, unit));
+    });
+    return Value();
+  }
+
+  FailureOr<Value> lower(tile::StoreLowOp op, tile::StoreLowOp::Adaptor operands) {
+    if (shader.getSharedWords(op.getMemory()) != 0)
+      return failure();
+    Type unit = getIntegerType(op.getBits());
+    store(op.getMemory(),
+          shader.getPointer(*this, op.getMemory(), operands.getIndex(), unit),
+          spirv::UConvertOp::create(*this, unit, operands.getValue()));
+    return Value();
+  }
+
+  FailureOr<Value> lower(tile::StoreBitsOp op, tile::StoreBitsOp::Adaptor operands) {
+    Type word = getI32Type();
+    if (op.getValue().getType() != word)
+      return failure();
+    Value pointer =
+        shader.getPointer(*this, op.getMemory(), operands.getIndex(), word);
+    spirv::AtomicAndOp::create(*this, word, pointer, spirv::Scope::Device,
+                               MemorySemantics::None,
+                               spirv::NotOp::create(*this, operands.getMask()));
+    spirv::AtomicOrOp::create(*this, word, pointer, spirv::Scope::Device,
+                              MemorySemantics::None, operands.getValue());
+    return Value();
+  }
+
+  FailureOr<Value> lower(tile::BarrierOp op, tile::BarrierOp::Adaptor) {
+    spirv::Scope scope = op.getScope() == tile::Scope::Workgroup
+                             ? spirv::Scope::Workgroup
+                             : spirv::Scope::Subgroup;
+    spirv::ControlBarrierOp::create(
+        *this, scope, scope,
+        MemorySemantics::AcquireRelease | MemorySemantics::WorkgroupMemory |
+            MemorySemantics::MakeAvailable | MemorySemantics::MakeVisible);
+    return Value();
+  }
+
+  FailureOr<Value> lower(tile::FragmentZeroOp op, tile::FragmentZeroOp::Adaptor) {
+    Value zero =
+        spirv::ConstantOp::getZero(op.getType().getElementType(), getLoc(), *this);
+    return spirv::CompositeConstructOp::create(*this, types.convertType(op.getType()),
+                                               zero)
+        .getResult();
+  }
+
+  FailureOr<Value> lower(tile::FragmentLoadOp op,
+                         tile::FragmentLoadOp::Adaptor operands) {
+    MatrixPlace place = locateMatrix(op, operands, op.getType());
+    if (!place.pointer)
+      return failure();
+    auto [access, alignment] = shader.getAccess(op.getMemory(), place.unit);
+    return spirv::KHRCooperativeMatrixLoadOp::create(
+               *this, types.convertType(op.getType()), place.pointer,
+               op.getColumnMajor() ? spirv::CooperativeMatrixLayoutKHR::ColumnMajor
+                                   : spirv::CooperativeMatrixLayoutKHR::RowMajor,
+               place.stride, access, alignment)
+        .getResult();
+  }
+
+  FailureOr<Value> lower(tile::FragmentStoreOp op,
+                         tile::FragmentStoreOp::Adaptor operands) {
+    MatrixPlace place = locateMatrix(op, operands, op.getValue().getType());
+    if (!place.pointer)
+      return failure();
+    auto [access, alignment] = shader.getAccess(op.getMemory(), place.unit);
+    spirv::KHRCooperativeMatrixStoreOp::create(
+        *this, place.pointer, operands.getValue(),
+        spirv::CooperativeMatrixLayoutKHR::RowMajor, place.stride, access, alignment);
+    return Value();
+  }
+
+  FailureOr<Value> lower(tile::MultiplyAddOp op,
+                         tile::MultiplyAddOp::Adaptor operands) {
+    // Without these flags, signless bytes multiply as unsigned.
+    using Flags = spirv::CooperativeMatrixOperandsKHR;
+    spirv::CooperativeMatrixOperandsKHRAttr flags;
+    if (op.getType().getElementType().isInteger())
+      flags = getAttr<spirv::CooperativeMatrixOperandsKHRAttr>(
+          Flags::ASigned | Flags::BSigned | Flags::CSigned | Flags::ResultSigned);
+    return spirv::KHRCooperativeMatrixMulAddOp::create(
+               *this, operands.getSum().getType(), operands.getLhs(),
+               operands.getRhs(), operands.getSum(), flags)
+        .getResult();
+  }
+
+private:
+  /// Whether an access is of the kind that --tile-split-vectors leaves.
+  template <typename AccessOp>
+  static bool isSplit(AccessOp op, VectorType type) {
+    return type.getElementType().isInteger(32) &&
+           type.getNumElements() == static_cast<int64_t>(op.getScale()) &&
+           llvm::is_contained({1, 2, 4}, type.getNumElements());
+  }
+
+  Value scale(Value index, int64_t factor, int64_t addend = 0) {
+    auto constant = [&](int64_t value) -> Value {
+      return spirv::ConstantOp::create(*this, index.getType(),
+                                       getIntegerAttr(index.getType(), value));
+    };
+    if (factor != 1)
+      index = spirv::IMulOp::create(*this, index, constant(factor));
+    return addend == 0 ? index : spirv::IAddOp::create(*this, index, constant(addend));
+  }
+
+  /// Visits each array element that an access covers, with its first word.
+  template <typename AccessOp>
+  void forEachUnit(AccessOp op, Value index,
+                   function_ref<void(Value, Type, int64_t)> visit) {
+    auto words = static_cast<int64_t>(op.getScale());
+    int64_t shared = shader.getSharedWords(op.getMemory());
+    int64_t unitWords = shared ? shared : words;
+    Type unit = getWordsType(getContext(), unitWords);
+    for (int64_t part : llvm::seq(words / unitWords))
+      visit(shader.getPointer(*this, op.getMemory(),
+                              scale(index, words / unitWords, part), unit),
+            unit, part * unitWords);
+  }
+
+  Value slice(Value words, int64_t first, Type unit) {
+    auto lane = static_cast<int32_t>(first);
+    if (words.getType() == unit)
+      return words;
+    if (!isa<VectorType>(unit))
+      return spirv::CompositeExtractOp::create(*this, words, ArrayRef(lane));
+    return spirv::VectorShuffleOp::create(*this, unit, words, words,
+                                          getI32ArrayAttr({lane, lane + 1}));
+  }
+
+  void store(Value memory, Value pointer, Value value) {
+    auto [access, alignment] = shader.getAccess(memory, value.getType());
+    spirv::StoreOp::create(*this, pointer, value, access, alignment);
+  }
+
+  struct MatrixPlace {
+    Value pointer, stride;
+    Type unit;
+  };
+
+  /// Has no pointer if the fragment is not aligned to a word.
+  template <typename AccessOp>
+  MatrixPlace locateMatrix(AccessOp op, typename AccessOp::Adaptor operands,
+                           tile::FragmentType type) {
+    int64_t bits = op.getScale() * type.getElementType().getIntOrFloatBitWidth();
+    int64_t shared = shader.getSharedWords(op.getMemory());
+    if (bits % 32 != 0)
+      return {};
+    int64_t unitWords = shared ? shared : std::gcd<int64_t>(bits / 32, 4);
+    int64_t units = bits / 32 / unitWords;
+    Type unit = getWordsType(getContext(), unitWords);
+    Value stride = scale(operands.getStride(), units);
+    if (!stride.getType().isInteger(32))
+      stride = spirv::UConvertOp::create(*this, getI32Type(), stride);
+    return {shader.getPointer(*this, op.getMemory(),
+                              scale(operands.getIndex(), units), unit),
+            stride, unit};
+  }
+
+  Shader &shader;
+  const TypeConverter &types;
+};
+
+template <typename TileOp>
+struct LowerTileOp : OpConversionPattern<TileOp> {
+  LowerTileOp(const TypeConverter &types, MLIRContext *context, Shader &shader)
+      : OpConversionPattern<TileOp>(types, context), shader(shader) {}
+
+  LogicalResult matchAndRewrite(TileOp op, typename TileOp::Adaptor operands,
+                                ConversionPatternRewriter &rewriter) const override {
+    FailureOr<Value> result =
+        Lowering(op, rewriter, shader, *this->getTypeConverter()).lower(op, operands);
+    if (failed(result))
+      return rewriter.notifyMatchFailure(op, "not an access of aligned words");
+    if (*result)
+      rewriter.replaceOp(op, *result);
+    else
+      rewriter.eraseOp(op);
+    return success();
+  }
+
+  Shader &shader;
+};
+
+} // namespace
+
+static Type convertFragment(tile::FragmentType type) {
+  using Use = spirv::CooperativeMatrixUseKHR;
+  constexpr std::array kUses = {Use::MatrixA, Use::MatrixB, Use::MatrixAcc};
+  return spirv::CooperativeMatrixType::get(
+      type.getElementType(), type.getRows(), type.getColumns(),
+      spirv::Scope::Subgroup, kUses[static_cast<size_t>(type.getRole())]);
+}
+
+static LogicalResult convert(plan::VariantOp variant) {
+  MLIRContext *context = variant.getContext();
+  // The device's features were settled when the kernel was generated.
+  using spirv::Capability;
+  auto permissive = spirv::TargetEnvAttr::get(
+      spirv::VerCapExtAttr::get(
+          spirv::Version::V_1_6,
+          {Capability::Shader, Capability::Int64, Capability::Float64,
+           Capability::CooperativeMatrixKHR},
+          spirv::Extension::SPV_KHR_cooperative_matrix, context),
+      spirv::getDefaultResourceLimits(context));
+  SPIRVConversionOptions options;
+  options.use64bitIndex = variant.getIndexBits() == 64;
+  SPIRVTypeConverter types(permissive, options);
+  types.addConversion([](tile::MemoryType type) { return type; });
+  types.addConversion(convertFragment);
+
+  Shader shader(variant);
+  RewritePatternSet patterns(context);
+  ScfToSPIRVContext loops;
+  arith::populateArithToSPIRVPatterns(types, patterns);
+  populateMathToSPIRVPatterns(types, patterns);
+  populateSCFToSPIRVPatterns(types, loops, patterns);
+  populateVectorToSPIRVPatterns(types, patterns);
+  patterns.add<LowerTileOp<tile::IdOp>, LowerTileOp<tile::LoadOp>,
+               LowerTileOp<tile::StoreOp>, LowerTileOp<tile::StoreLowOp>,
+               LowerTileOp<tile::StoreBitsOp>, LowerTileOp<tile::BarrierOp>,
+               LowerTileOp<tile::FragmentZeroOp>, LowerTileOp<tile::FragmentLoadOp>,
+               LowerTileOp<tile::FragmentStoreOp>, LowerTileOp<tile::MultiplyAddOp>>(
+      types, context, shader);
+  ConversionTarget target(*context);
+  target.addLegalDialect<spirv::SPIRVDialect>();
+  if (failed(applyFullConversion(shader.getFunction(), target, std::move(patterns))))
+    return failure();
+
+  // Every rounding that the program has must happen.
+  shader.getFunction().walk([&](Operation *op) {
+    if (isa<spirv::FAddOp, spirv::FSubOp, spirv::FMulOp>(op))
+      op->setAttr("no_contraction", UnitAttr::get(context));
+  });
+  shader.finish();
+  return success();
+}
+
+namespace {
+struct ConvertTileToSPIRV
+    : smalti::impl::ConvertTileToSPIRVBase<ConvertTileToSPIRV> {
+  void runOnOperation() override {
+    for (plan::VariantOp variant : plan::getVariants(getOperation()))
+      if (variant.isTiled() && failed(convert(variant)))
+        return signalPassFailure();
+  }
+};
+} // namespace

@@ -1,0 +1,83 @@
+#include "smalti/Dialect/Plan/IR/Plan.h"
+
+#include "llvm/ADT/StringSwitch.h"
+
+using namespace smalti;
+using namespace smalti::plan;
+
+/// What Vulkan guarantees, and caches that nearly every CPU exceeds.
+static std::optional<int64_t> getModestLimit(StringRef name) {
+  return llvm::StringSwitch<std::optional<int64_t>>(name)
+      .Case("cores", 1)
+      .Case("l1-bytes", 32 << 10)
+      .Case("l2-bytes", 256 << 10)
+      .Case("l3-bytes", 4 << 20)
+      .Case("push-constant-bytes", 128)
+      .Case("shared-bytes", 16 << 10)
+      .Case("workgroup-size", 128)
+      .Default(std::nullopt);
+}
+
+LogicalResult TargetAttr::verify(function_ref<InFlightDiagnostic()> emitError,
+                                 StringRef kind, StringRef, ArrayAttr features,
+                                 DictionaryAttr limits) {
+  if (kind != "cpu" && kind != "vulkan")
+    return emitError() << "expected the kind \"cpu\" or \"vulkan\", not \""
+                       << kind << "\"";
+  if (!llvm::all_of(features, llvm::IsaPred<StringAttr>))
+    return emitError() << "expected the features to be strings";
+  for (StringRef feature : features.getAsValueRange<StringAttr>()) {
+    unsigned size = 0;
+    if (feature.consume_front("subgroup-size ") &&
+        (feature.getAsInteger(10, size) || !llvm::has_single_bit(size) ||
+         size > 128))
+      return emitError() << "expected a subgroup size that is a power of two "
+                            "up to 128, not '"
+                         << feature << "'";
+  }
+  for (NamedAttribute limit : limits) {
+    if (!getModestLimit(limit.getName()))
+      return emitError() << "there is no limit named " << limit.getName();
+    auto value = dyn_cast<IntegerAttr>(limit.getValue());
+    if (!value || !value.getType().isSignlessInteger(64) ||
+        value.getInt() <= 0 || value.getInt() > UINT32_MAX)
+      return emitError() << "expected the limit " << limit.getName()
+                         << " to be from 1 to " << UINT32_MAX;
+  }
+  return success();
+}
+
+bool TargetAttr::has(StringRef feature) const {
+  return llvm::is_contained(getFeatures().getAsValueRange<StringAttr>(),
+                            feature);
+}
+
+SmallVector<StringRef> TargetAttr::getFeatureValues(StringRef name) const {
+  SmallVector<StringRef> values;
+  for (StringRef feature : getFeatures().getAsValueRange<StringAttr>())
+    if (feature.consume_front(name) && feature.consume_front(" "))
+      values.push_back(feature);
+  return values;
+}
+
+int64_t TargetAttr::getLimit(StringRef name) const {
+  if (auto limit = getLimits().getAs<IntegerAttr>(name))
+    return limit.getInt();
+  return getModestLimit(name).value_or(0);
+}
+
+int64_t TargetAttr::getSubgroupSize() const {
+  int64_t size = 0;
+  for (StringRef value : getFeatureValues("subgroup-size"))
+    value.getAsInteger(10, size);
+  return size;
+}
+
+TargetAttr plan::getTarget(Operation *op) {
+  for (Operation *at = op; at; at = at->getParentOp())
+    if (auto target = at->getAttrOfType<TargetAttr>(kTargetAttrName))
+      return target;
+  emitError(op->getLoc())
+      << "the module has no target; run --smalti-attach-target first";
+  return nullptr;
+}

@@ -1,0 +1,190 @@
+#include "Shapes.h"
+#include "smalti/Dialect/Smalti/IR/Smalti.h"
+
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
+
+using namespace smalti;
+
+//===----------------------------------------------------------------------===//
+// FormOp
+//===----------------------------------------------------------------------===//
+
+OperandRange FormOp::getInputs() {
+  return getOperation()->getOperands().drop_back(getDynamicSizes().size());
+}
+
+SmallVector<OpFoldResult> FormOp::getSizes() {
+  return getMixedValues(getStaticSizes(), getDynamicSizes(), getContext());
+}
+
+SmallVector<AffineMap> FormOp::getMaps() {
+  return llvm::to_vector(getIndexing().getAsValueRange<AffineMapAttr>());
+}
+
+void FormOp::setMaps(ArrayRef<AffineMap> maps) {
+  setIndexingAttr(Builder(getContext()).getAffineMapArrayAttr(maps));
+}
+
+Layout FormOp::getInputLayout(unsigned index) {
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): verified, by C2.
+  return *Layout::fromMap(getMaps()[index]);
+}
+
+Layout FormOp::getResultLayout() { return getInputLayout(getInputs().size()); }
+
+RankedTensorType FormOp::getResultType() {
+  return cast<RankedTensorType>(getOperation()->getResult(0).getType());
+}
+
+/// C1 to C4. The result must separate the first `parallelDims` dimensions.
+static LogicalResult verifyIndexing(FormOp op, unsigned parallelDims) {
+  ArrayRef<int64_t> sizes = op.getStaticSizes();
+  SmallVector<AffineMap> maps = op.getMaps();
+  SmallVector<Type> types(op.getInputs().getTypes());
+  types.push_back(op.getResultType());
+  if (llvm::count_if(sizes, ShapedType::isDynamic) !=
+          static_cast<int64_t>(op.getDynamicSizes().size()) ||
+      !llvm::all_of(sizes, [](int64_t size) {
+        return size >= 0 || ShapedType::isDynamic(size);
+      }))
+    return violates(op, 1) << "expected sizes of 0 or more";
+  if (maps.size() != types.size() || llvm::any_of(maps, [&](AffineMap map) {
+        return map.getNumDims() != sizes.size();
+      }))
+    return violates(op, 1) << "expected " << types.size() << " maps over "
+                           << sizes.size() << " dimensions";
+
+  for (auto [index, map, type] : llvm::enumerate(maps, types)) {
+    std::optional<Layout> layout = Layout::fromMap(map);
+    if (!layout)
+      return violates(op, 2) << "expected each axis to be a digit of one "
+                                "dimension, in "
+                             << AffineMapAttr::get(map);
+    SmallVector<int64_t> shape = layout->getPhysicalShape(sizes);
+    ArrayRef<int64_t> actual = cast<ShapedType>(type).getShape();
+    // A broadcast dimension of 1 may be padded to a whole block.
+    if (index < op.getInputs().size())
+      for (auto [factor, extent, given] :
+           llvm::zip(layout->getFactors(), shape, actual))
+        if (factor.dim == Layout::kNoDim && given > 0)
+          extent = given;
+    if (failed(verifyCompatibleShape(shape, actual)))
+      return violates(op, 3)
+             << "expected " << type << " to be " << formatShape(shape);
+  }
+  for (unsigned dim : llvm::seq(parallelDims))
+    if (!op.getResultLayout().separates(dim))
+      return violates(op, 4) << "expected the result's map to give each index "
+                                "its own place, along dimension "
+                             << dim;
+  return success();
+}
+
+/// C5. A null `yielded` allows any type.
+static LogicalResult verifyScalarRegion(Operation *op, Region &region,
+                                        TypeRange inputs, Type yielded) {
+  SmallVector<Type> arguments = llvm::map_to_vector(inputs, getScalarType);
+  if (!llvm::equal(region.getArgumentTypes(), arguments))
+    return violates(op, 5) << "expected a region with the arguments ("
+                           << arguments << ")";
+  if (region.front().empty() || !isa<YieldOp>(region.front().back()))
+    return violates(op, 5) << "expected a region that ends in 'smalti.yield'";
+  if (yielded && getYielded(region).getType() != getScalarType(yielded))
+    return violates(op, 5) << "expected a region that yields "
+                           << getScalarType(yielded);
+  for (Operation &inner : region.front().without_terminator()) {
+    if (isMemoryEffectFree(&inner) && inner.getNumRegions() == 0 &&
+        inner.getNumResults() == 1 && inner.getResultTypes()[0].isIntOrFloat())
+      continue;
+    InFlightDiagnostic error = violates(op, 5);
+    error << "expected only scalar ops without side effects";
+    error.attachNote(inner.getLoc()) << "see " << inner.getName();
+    return error;
+  }
+  return success();
+}
+
+//===----------------------------------------------------------------------===//
+// MapOp
+//===----------------------------------------------------------------------===//
+
+void MapOp::build(OpBuilder &builder, OperationState &state, Type type,
+                  ValueRange inputs, ArrayRef<OpFoldResult> sizes,
+                  ArrayRef<AffineMap> maps, ScalarBuilder body) {
+  auto [staticSizes, dynamicSizes] = decomposeMixedValues(sizes);
+  build(builder, state, type, inputs, dynamicSizes, staticSizes,
+        builder.getAffineMapArrayAttr(maps), /*padding=*/nullptr);
+  buildScalarRegion(*state.regions.front(), state.location, inputs.getTypes(),
+                    body);
+}
+
+LogicalResult MapOp::verifyRegions() {
+  if (failed(verifyIndexing(*this, getStaticSizes().size())) ||
+      failed(verifyScalarRegion(*this, getRegion(), getInputs().getTypes(),
+                                getType())))
+    return failure();
+  if (getPadding() && getPaddingAttr().getType() != getScalarType(getType()))
+    return violates(*this, 6)
+           << "expected padding of type " << getScalarType(getType());
+  return success();
+}
+
+OpFoldResult MapOp::fold(FoldAdaptor) {
+  // Once it is a kernel of its own, a copy is there to fill another buffer.
+  if (!isa<FunctionOpInterface>((*this)->getParentOp()))
+    return {};
+  FormOp form = *this;
+  if (isIdentity(getRegion()) && getInputs()[0].getType() == getType() &&
+      getIndexing()[0] == getIndexing()[1] &&
+      !form.getResultLayout().hasPadding(getStaticSizes()) &&
+      !smalti::getLayout(getType()).hasPadding(getType().getShape()))
+    return getInputs()[0];
+  return {};
+}
+
+//===----------------------------------------------------------------------===//
+// ContractionOp
+//===----------------------------------------------------------------------===//
+
+Type ContractionOp::getFactorType(Side side) {
+  return getYielded(getFactorRegion(side)).getType();
+}
+
+LogicalResult ContractionOp::verifyRegions() {
+  if (getRank() < 3 || getLhsInputs().empty() || getRhsInputs().empty() ||
+      getEpilogue().getNumArguments() == 0)
+    return violates(*this, 6) << "expected the sizes M, N and K, an input on "
+                                 "each side, and an epilogue that takes the sum";
+  SmallVector<Type> epilogueTypes = {getSumType()};
+  llvm::append_range(epilogueTypes, getEpilogueInputs().getTypes());
+  if (failed(verifyIndexing(*this, getDimK())) ||
+      failed(verifyScalarRegion(*this, getEpilogue(), epilogueTypes, getType())))
+    return failure();
+
+  FormOp form = *this;
+  unsigned input = 0;
+  for (auto [count, unusedDim] :
+       {std::pair(getLhsInputs().size(), getDimN()),
+        std::pair(getRhsInputs().size(), getDimM()),
+        std::pair(getEpilogueInputs().size() + 1, getDimK())})
+    for (size_t i = 0; i < count; ++i, ++input)
+      if (form.getInputLayout(input).uses(unusedDim))
+        return violates(*this, 6) << "expected map " << input
+                                  << " not to use dimension " << unusedDim;
+
+  for (Side side : kSides) {
+    if (failed(verifyScalarRegion(*this, getFactorRegion(side),
+                                  getFactorInputs(side).getTypes(), nullptr)))
+      return failure();
+    Type factor = getFactorType(side);
+    bool isFloat = getSumType().isF32() && (factor.isF16() || factor.isF32());
+    bool isInteger = getSumType().isInteger(32) &&
+                     (factor.isInteger(8) || factor.isInteger(16));
+    if (!isFloat && !isInteger)
+      return violates(*this, 7) << "cannot sum products of " << factor << " in "
+                                << getSumType();
+  }
+  return success();
+}

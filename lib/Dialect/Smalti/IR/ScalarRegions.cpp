@@ -1,0 +1,75 @@
+#include "smalti/Dialect/Smalti/IR/Smalti.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/IRMapping.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace smalti;
+
+Type smalti::getScalarType(Type type) {
+  Type element = getElementTypeOrSelf(type);
+  if (auto integer = dyn_cast<IntegerType>(element))
+    return IntegerType::get(type.getContext(), integer.getWidth());
+  return element;
+}
+
+void smalti::buildScalarRegion(Region &region, Location loc,
+                               TypeRange arguments, ScalarBuilder body) {
+  ImplicitLocOpBuilder builder(loc, loc.getContext());
+  Block *block = builder.createBlock(&region);
+  for (Type type : arguments)
+    block->addArgument(getScalarType(type), loc);
+  YieldOp::create(builder, body(builder, block->getArguments()));
+}
+
+Value smalti::inlineScalarRegion(OpBuilder &builder, Region &region,
+                                 ValueRange arguments) {
+  IRMapping mapping;
+  mapping.map(region.getArguments(), arguments);
+  for (Operation &op : region.front().without_terminator())
+    builder.clone(op, mapping);
+  return mapping.lookup(getYielded(region));
+}
+
+Value smalti::getYielded(Region &region) {
+  return cast<YieldOp>(region.front().back()).getValue();
+}
+
+bool smalti::isIdentity(Region &region) {
+  return region.getNumArguments() == 1 &&
+         getYielded(region) == region.getArgument(0);
+}
+
+Value smalti::buildIdentity(ImplicitLocOpBuilder &, ValueRange arguments) {
+  return arguments.front();
+}
+
+Value smalti::widenFactor(ImplicitLocOpBuilder &builder, Value factor,
+                          Type element) {
+  if (getElementTypeOrSelf(factor) == element)
+    return factor;
+  auto vector = dyn_cast<VectorType>(factor.getType());
+  Type type = vector ? vector.clone(element) : element;
+  if (isa<FloatType>(element))
+    return arith::ExtFOp::create(builder, type, factor);
+  return arith::ExtSIOp::create(builder, type, factor);
+}
+
+TypedAttr smalti::getSplatValue(Value tensor) {
+  SplatElementsAttr splat;
+  if (matchPattern(tensor, m_Constant(&splat))) {
+    auto value = dyn_cast<TypedAttr>(splat.getSplatValue<Attribute>());
+    if (auto integer = dyn_cast_if_present<IntegerAttr>(value);
+        integer && integer.getType().isInteger())
+      return IntegerAttr::get(getScalarType(value.getType()),
+                              integer.getValue());
+    return value;
+  }
+  TypedAttr value;
+  auto fill = tensor.getDefiningOp<MapOp>();
+  if (fill && !cast<FormOp>(*fill).getResultLayout().hasPadding(
+                  fill.getStaticSizes()))
+    matchPattern(getYielded(fill.getRegion()), m_Constant(&value));
+  return value;
+}

@@ -1,0 +1,95 @@
+#include "smalti/Dialect/Plan/IR/Plan.h"
+#include "smalti/Dialect/Smalti/IR/Smalti.h"
+#include "smalti/Passes.h"
+#include "smalti/Target/Tensors.h"
+
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+namespace smalti {
+#define GEN_PASS_DEF_CHECKPROGRAM
+#include "smalti/Passes.h.inc"
+} // namespace smalti
+
+using namespace smalti;
+
+/// Keeps every product of sizes that the compiler forms well inside 64 bits.
+static constexpr int64_t kMaxElements = int64_t{1} << 44;
+
+static LogicalResult checkType(Location loc, Type type) {
+  auto refuse = [&] {
+    return emitError(loc) << "cannot compile the type " << type << ": ";
+  };
+  if (!isa<RankedTensorType, MemRefType>(type))
+    return refuse() << "expected a ranked tensor";
+  auto shaped = cast<ShapedType>(type);
+  if (!getDType(shaped.getElementType()))
+    return refuse() << "its element type is not supported";
+
+  if (auto memref = dyn_cast<MemRefType>(type);
+      memref && !memref.getLayout().isIdentity())
+    return refuse() << "buffers must be dense";
+  if (auto tensor = dyn_cast<RankedTensorType>(type)) {
+    if (tensor.getEncoding() && !isa<LayoutAttr>(tensor.getEncoding()))
+      return refuse() << "its encoding is not a #smalti.layout";
+    shaped = getPhysicalType(tensor);
+  }
+  if (shaped.getRank() > SMALTI_MAX_RANK)
+    return refuse() << "its rank is past the limit of " << +SMALTI_MAX_RANK;
+  int64_t elements = 1;
+  for (int64_t size : shaped.getShape())
+    if (llvm::MulOverflow(elements, std::max<int64_t>(size, 1), elements) ||
+        elements > kMaxElements)
+      return refuse() << "it is past the limit of 2^44 elements";
+  return success();
+}
+
+static bool isSupported(Operation *op) {
+  if (auto constant = dyn_cast<arith::ConstantOp>(op))
+    return isa<IntegerAttr, FloatAttr, DenseIntOrFPElementsAttr>(
+        constant.getValue());
+  if (isa<tensor::DimOp, memref::DimOp>(op))
+    return getConstantIntValue(op->getOperand(1)).has_value();
+  return isa_and_present<SmaltiDialect, plan::PlanDialect>(op->getDialect()) ||
+         isa<func::ReturnOp, affine::AffineApplyOp, memref::AllocOp>(op);
+}
+
+static LogicalResult checkFunction(func::FuncOp function) {
+  if (!function.getBody().hasOneBlock())
+    return function.emitError("cannot compile a function without a body of "
+                              "exactly one block");
+  for (Operation &op : function.front()) {
+    if (!isSupported(&op))
+      return op.emitError() << "cannot compile '" << op.getName() << "'";
+    for (Type type : op.getResultTypes())
+      if (isa<ShapedType>(type) && failed(checkType(op.getLoc(), type)))
+        return failure();
+  }
+  for (BlockArgument argument : function.getArguments())
+    if (failed(checkType(argument.getLoc(), argument.getType())))
+      return failure();
+  for (Type type : function.getResultTypes())
+    if (failed(checkType(function.getLoc(), type)))
+      return failure();
+  return success();
+}
+
+namespace {
+struct CheckProgram : smalti::impl::CheckProgramBase<CheckProgram> {
+  void runOnOperation() override {
+    for (Operation &op : *getOperation().getBody()) {
+      if (auto function = dyn_cast<func::FuncOp>(op)) {
+        if (failed(checkFunction(function)))
+          signalPassFailure();
+      } else if (!isa<plan::KernelOp>(op)) {
+        op.emitError() << "cannot compile '" << op.getName()
+                       << "' outside a func.func";
+        signalPassFailure();
+      }
+    }
+    markAllAnalysesPreserved();
+  }
+};
+} // namespace

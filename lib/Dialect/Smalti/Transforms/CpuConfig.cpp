@@ -1,0 +1,109 @@
+// Picks a ukernel, and blocks the loops around it to fit the caches.
+
+#include "smalti/Dialect/Smalti/Transforms/Config.h"
+#include "smalti/Target/Ukernels.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace smalti;
+using llvm::divideCeilSigned;
+
+/// A task of fewer multiply-adds is not worth waking a thread for.
+static constexpr int64_t kMinTaskWork = 1 << 18;
+/// Spare tasks let threads that run slower or start later still end together.
+static constexpr int64_t kTasksPerCore = 8;
+static constexpr int64_t kMaxTileSums = 1 << 24;
+
+/// Of the best instruction set's tiles, the one that covers `m` rows soonest.
+static Ukernel chooseUkernel(ArrayRef<Ukernel> ukernels, int64_t m) {
+  // Loading the rhs takes about as long as multiplying two rows.
+  auto getCost = [&](const Ukernel &ukernel) {
+    return divideCeilSigned(m, ukernel.tile[0]) * (ukernel.tile[0] + 2);
+  };
+  Ukernel best = ukernels.front();
+  for (const Ukernel &ukernel : ukernels)
+    if (ukernel.isa == best.isa && getCost(ukernel) < getCost(best))
+      best = ukernel;
+  return best;
+}
+
+/// The size of the fewest equal blocks, of whole units, that cover `size` and
+/// stay within `limit`.
+static int64_t splitEvenly(int64_t size, int64_t limit, int64_t unit) {
+  int64_t units = divideCeilSigned(size, unit);
+  int64_t blocks = divideCeilSigned(units, std::max<int64_t>(limit / unit, 1));
+  return divideCeilSigned(units, blocks) * unit;
+}
+
+/// A panel of the rhs stays in L1 while a block of the lhs passes through from
+/// L2, where the block's sums also wait between steps along K.
+static SmallVector<int64_t> chooseTile(const ProblemSize &size,
+                                       const Ukernel &ukernel,
+                                       plan::TargetAttr target) {
+  auto [m0, n0, k0] = ukernel.tile;
+  int64_t lhsBytes = ukernel.lhs.getIntOrFloatBitWidth() / 8;
+  int64_t rhsBytes = ukernel.rhs.getIntOrFloatBitWidth() / 8;
+  int64_t l2 = std::min<int64_t>(target.getLimit("l2-bytes"), 4 << 20);
+
+  int64_t k = splitEvenly(size.k, std::min<int64_t>(l2 / 8 / (n0 * rhsBytes), 4096), k0);
+  int64_t m = splitEvenly(size.m, std::min<int64_t>(l2 / 2 / (k * lhsBytes), 512), m0);
+  int64_t n = splitEvenly(size.n, 512, n0);
+
+  int64_t cores = target.getLimit("cores");
+  auto countTasks = [&] {
+    return size.batch * divideCeilSigned(size.m, m) * divideCeilSigned(size.n, n);
+  };
+  while (cores > 1 && countTasks() < cores * kTasksPerCore &&
+         m * n >= 2 * kMinTaskWork / size.k && (m > m0 || n > n0)) {
+    if (n > n0 && (n >= m || m == m0))
+      n = splitEvenly(size.n, n / 2, n0);
+    else
+      m = splitEvenly(size.m, m / 2, m0);
+  }
+  return {m, n, k};
+}
+
+FailureOr<Choice> smalti::chooseCpuConfig(ContractionOp op,
+                                          plan::TargetAttr target,
+                                          ConfigAttr request) {
+  ProblemSize size(op);
+  SmallVector<Ukernel> ukernels = getUkernels(op, target);
+  std::optional<Ukernel> ukernel =
+      request.getInstruction().empty()
+          ? chooseUkernel(ukernels, size.m)
+          : findUkernel(op, target, request.getInstruction());
+  if (!ukernel) {
+    InFlightDiagnostic error = emitError(op.getLoc());
+    error << "no ukernel has the instruction [" << request.getInstruction()
+          << "]; for these types the target has";
+    for (const Ukernel &other : ukernels)
+      error << " [" << ArrayRef(other.tile) << "]";
+    return error;
+  }
+  if (!request.getSubtile().empty())
+    return emitError(op.getLoc()) << "a ukernel config has no subtile";
+
+  SmallVector<int64_t> tile(request.getTile());
+  if (tile.empty())
+    tile = chooseTile(size, *ukernel, target);
+  for (auto [extent, unit] : llvm::zip_equal(tile, ukernel->tile))
+    if (extent % unit != 0)
+      return emitError(op.getLoc())
+             << "expected the tile [" << tile
+             << "] to be a multiple of the instruction ["
+             << ArrayRef(ukernel->tile) << "]";
+  if (tile[0] * tile[1] > kMaxTileSums)
+    return emitError(op.getLoc())
+           << "expected a tile of at most " << kMaxTileSums << " sums";
+
+  auto family = StringAttr::get(op.getContext(),
+                                stringifyKernelFamily(KernelFamily::Ukernel));
+  std::string reason =
+      request.getInstruction().empty()
+          ? llvm::formatv("{0} is the CPU's best instruction set for {1}",
+                          ukernel->isa, op.getFactorType(Side::Rhs))
+                .str()
+          : llvm::formatv("{0}, as configured", ukernel->isa).str();
+  return Choice{
+      ConfigAttr::get(op.getContext(), family, tile, {}, ukernel->tile), reason};
+}

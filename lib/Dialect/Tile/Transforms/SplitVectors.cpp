@@ -1,0 +1,305 @@
+#include "Words.h"
+#include "smalti/Dialect/Tile/IR/Tile.h"
+#include "smalti/Passes.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/TypeUtilities.h"
+
+namespace smalti {
+#define GEN_PASS_DEF_SPLITVECTORS
+#include "smalti/Passes.h.inc"
+} // namespace smalti
+
+using namespace smalti;
+using namespace smalti::tile;
+
+static bool isNarrow(Type type) {
+  Type element = getElementTypeOrSelf(type);
+  return element.isIntOrFloat() && !element.isInteger(1) &&
+         element.getIntOrFloatBitWidth() < kWordBits;
+}
+
+static int64_t getBits(Type type) {
+  return getElementTypeOrSelf(type).getIntOrFloatBitWidth();
+}
+
+static int64_t countElements(Type type) {
+  auto vector = dyn_cast<VectorType>(type);
+  return vector ? vector.getNumElements() : 1;
+}
+
+static bool readsSigned(Operation *op) {
+  using Predicate = arith::CmpIPredicate;
+  if (auto compare = dyn_cast<arith::CmpIOp>(op))
+    return llvm::is_contained(
+        {Predicate::slt, Predicate::sle, Predicate::sgt, Predicate::sge},
+        compare.getPredicate());
+  return isa<arith::ExtSIOp, arith::SIToFPOp, arith::ShRSIOp, arith::DivSIOp,
+             arith::RemSIOp, arith::MinSIOp, arith::MaxSIOp>(op);
+}
+
+namespace {
+
+/// Copies a kernel's body, replacing each value by the fields of its elements.
+/// Shuffles and casts then cost nothing until an element is used.
+class Splitter {
+public:
+  Splitter(Location loc, plan::TargetAttr target)
+      : builder(loc, loc.getContext()), target(target) {}
+
+  LogicalResult run(Region &region) {
+    Block &old = region.front(), &fresh = region.emplaceBlock();
+    for (BlockArgument argument : old.getArguments())
+      fields[argument] = {{fresh.addArgument(argument.getType(), argument.getLoc())}};
+    if (failed(splitBlock(old, fresh)))
+      return failure();
+    old.erase();
+    return success();
+  }
+
+private:
+  LogicalResult splitBlock(Block &from, Block &to) {
+    OpBuilder::InsertionGuard guard(builder);
+    builder.setInsertionPointToEnd(&to);
+    for (Operation &op : from) {
+      builder.setLoc(op.getLoc());
+      LogicalResult result =
+          TypeSwitch<Operation *, LogicalResult>(&op)
+              .Case<scf::ForOp, scf::IfOp, scf::YieldOp>(
+                  [&](Operation *control) { return splitControlFlow(control); })
+              .Case<arith::ConstantOp, arith::SelectOp, vector::ShuffleOp,
+                    vector::BroadcastOp, vector::ExtractOp,
+                    vector::FromElementsOp, vector::BitCastOp, LoadOp, StoreOp>(
+                  [&](auto typed) { return split(typed); })
+              .Default([&](Operation *other) { return splitEach(other); });
+      if (failed(result))
+        return failure();
+    }
+    return success();
+  }
+
+  Value getScalar(Value value) { return fields[value].front().word; }
+
+  /// The fewest scalars that hold `value`.
+  SmallVector<Value> flatten(Value value) {
+    if (isNarrow(value.getType()))
+      return packWords(builder, fields[value], getElementTypeOrSelf(value));
+    return llvm::map_to_vector(fields[value], [](Field at) { return at.word; });
+  }
+
+  static SmallVector<Type> flatten(TypeRange types) {
+    SmallVector<Type> flat;
+    for (Type type : types) {
+      if (isNarrow(type))
+        flat.append(llvm::divideCeil(countElements(type) * getBits(type), kWordBits),
+                    IntegerType::get(type.getContext(), kWordBits));
+      else
+        flat.append(countElements(type), getElementTypeOrSelf(type));
+    }
+    return flat;
+  }
+
+  /// The inverse of `flatten`.
+  void bind(ValueRange values, ValueRange flat) {
+    for (Value value : values) {
+      Type type = value.getType();
+      ValueRange own = flat.take_front(flatten(TypeRange(type)).size());
+      flat = flat.drop_front(own.size());
+      fields[value] = isNarrow(type)
+                          ? unpackWords(builder, own, getElementTypeOrSelf(type),
+                                        countElements(type))
+                          : Fields(llvm::map_range(
+                                own, [](Value word) { return Field{word}; }));
+    }
+  }
+
+  LogicalResult splitControlFlow(Operation *op) {
+    OperationState state(op->getLoc(), op->getName());
+    for (Value operand : op->getOperands())
+      state.addOperands(flatten(operand));
+    state.addTypes(flatten(op->getResultTypes()));
+    for (Region &region : op->getRegions()) {
+      Region *copy = state.addRegion();
+      if (region.empty())
+        continue;
+      Block &block = copy->emplaceBlock();
+      for (Type type : flatten(region.getArgumentTypes()))
+        block.addArgument(type, op->getLoc());
+      bind(region.getArguments(), block.getArguments());
+      if (failed(splitBlock(region.front(), block)))
+        return failure();
+    }
+    bind(op->getResults(), builder.create(state)->getResults());
+    return success();
+  }
+
+  LogicalResult split(arith::ConstantOp op) {
+    SmallVector<TypedAttr> elements = {op.getValue()};
+    if (auto dense = dyn_cast<DenseElementsAttr>(op.getValue()))
+      elements = llvm::map_to_vector(dense.getValues<Attribute>(),
+                                     llvm::CastTo<TypedAttr>);
+    Fields &result = fields[op];
+    for (TypedAttr element : elements) {
+      if (isNarrow(op.getType())) {
+        auto real = dyn_cast<FloatAttr>(element);
+        APInt bits = real ? real.getValue().bitcastToAPInt()
+                          : cast<IntegerAttr>(element).getValue();
+        element = builder.getIntegerAttr(builder.getI32Type(), bits.zext(kWordBits));
+      }
+      result.push_back({arith::ConstantOp::create(builder, element)});
+    }
+    return success();
+  }
+
+  LogicalResult split(arith::SelectOp op) {
+    if (isa<VectorType>(op.getCondition().getType()))
+      return splitEach(op);
+    SmallVector<Value> chosen;
+    for (auto [yes, no] :
+         llvm::zip_equal(flatten(op.getTrueValue()), flatten(op.getFalseValue())))
+      chosen.push_back(
+          arith::SelectOp::create(builder, getScalar(op.getCondition()), yes, no));
+    bind(op.getResult(), chosen);
+    return success();
+  }
+
+  LogicalResult split(vector::ShuffleOp op) {
+    Fields both = fields[op.getV1()];
+    both.append(fields[op.getV2()]);
+    fields[op] = Fields(llvm::map_range(op.getMask(), [&](int64_t lane) {
+      return both[std::max<int64_t>(lane, 0)];
+    }));
+    return success();
+  }
+
+  LogicalResult split(vector::BroadcastOp op) {
+    Fields source = fields[op.getSource()];
+    source.resize(countElements(op.getType()), source.front());
+    fields[op] = source;
+    return success();
+  }
+
+  LogicalResult split(vector::ExtractOp op) {
+    if (op.hasDynamicPosition() || op.getStaticPosition().size() != 1)
+      return op.emitOpError("must take one element at a constant position");
+    Field field = fields[op.getSource()][op.getStaticPosition()[0]];
+    fields[op] = {field};
+    return success();
+  }
+
+  LogicalResult split(vector::FromElementsOp op) {
+    Fields result;
+    for (Value element : op.getElements())
+      result.append(fields[element]);
+    fields[op] = result;
+    return success();
+  }
+
+  SmallVector<Value> getWords(Value vector) {
+    return packWords(builder, fields[vector], getElementTypeOrSelf(vector));
+  }
+
+  void setWords(Value vector, ValueRange words) {
+    fields[vector] = unpackWords(builder, words, getElementTypeOrSelf(vector),
+                                 countElements(vector.getType()));
+  }
+
+  LogicalResult split(vector::BitCastOp op) {
+    setWords(op, getWords(op.getSource()));
+    return success();
+  }
+
+  template <typename AccessOp>
+  Span getSpan(AccessOp op, Type type) {
+    return {getScalar(op.getMemory()), Expr(builder, getScalar(op.getIndex())),
+            static_cast<int64_t>(op.getScale()) * getBits(type),
+            countElements(type) * getBits(type)};
+  }
+
+  LogicalResult split(LoadOp op) {
+    setWords(op, loadWords(getSpan(op, op.getType())));
+    return success();
+  }
+
+  LogicalResult split(StoreOp op) {
+    storeWords(getSpan(op, op.getValue().getType()), getWords(op.getValue()),
+               target);
+    return success();
+  }
+
+  /// One element of `op`. Narrow integers are computed as i32.
+  Field splitOne(Operation *op, int64_t lane) {
+    if (isa<arith::BitcastOp, arith::TruncIOp>(op) &&
+        getBits(op->getResultTypes()[0]) < kWordBits &&
+        !getElementTypeOrSelf(op->getResult(0)).isInteger(1) &&
+        getBits(op->getOperandTypes()[0]) <= kWordBits)
+      return fields[op->getOperand(0)][lane];
+
+    SmallVector<Value> operands;
+    for (Value operand : op->getOperands()) {
+      Field field = fields[operand][lane];
+      operands.push_back(isNarrow(operand.getType())
+                             ? extractField(builder, field, getBits(operand.getType()),
+                                            readsSigned(op))
+                             : field.word);
+    }
+    if (isa<vector::FMAOp>(op))
+      return {math::FmaOp::create(builder, operands[0], operands[1], operands[2])};
+    if (op->getNumResults() == 0) {
+      builder.clone(*op)->setOperands(operands);
+      return {};
+    }
+    Type type = getElementTypeOrSelf(op->getResult(0));
+    if (isNarrow(type))
+      type = builder.getI32Type();
+    if (isa<arith::ExtSIOp, arith::ExtUIOp>(op) && operands[0].getType() == type)
+      return {operands[0]};
+    Operation *copy = builder.clone(*op);
+    copy->setOperands(operands);
+    copy->getResult(0).setType(type);
+    return {copy->getResult(0)};
+  }
+
+  LogicalResult splitEach(Operation *op) {
+    auto types = llvm::concat<Type>(op->getOperandTypes(), op->getResultTypes());
+    bool hasVectors = llvm::any_of(types, llvm::IsaPred<VectorType>);
+    bool hasNarrowFloats = llvm::any_of(types, [](Type type) {
+      return isNarrow(type) && isa<FloatType>(getElementTypeOrSelf(type));
+    });
+    if (op->getNumRegions() != 0 || op->getNumResults() > 1 ||
+        (hasVectors && !op->hasTrait<OpTrait::Elementwise>()) ||
+        (hasNarrowFloats && !isa<arith::BitcastOp, arith::SelectOp>(op)))
+      return op->emitError() << "cannot compile '" << op->getName()
+                             << "' on these types for a GPU";
+    if (op->getNumResults() == 0) {
+      splitOne(op, 0);
+      return success();
+    }
+    Fields result;
+    for (int64_t lane : llvm::seq(countElements(op->getResultTypes()[0])))
+      result.push_back(splitOne(op, lane));
+    fields[op->getResult(0)] = result;
+    return success();
+  }
+
+  ImplicitLocOpBuilder builder;
+  plan::TargetAttr target;
+  DenseMap<Value, Fields> fields;
+};
+
+struct SplitVectors : smalti::impl::SplitVectorsBase<SplitVectors> {
+  void runOnOperation() override {
+    plan::TargetAttr target = plan::getTarget(getOperation());
+    if (!target)
+      return signalPassFailure();
+    for (plan::VariantOp variant : plan::getVariants(getOperation()))
+      if (variant.isTiled() &&
+          failed(Splitter(variant.getLoc(), target).run(variant.getRegion())))
+        return signalPassFailure();
+  }
+};
+
+} // namespace

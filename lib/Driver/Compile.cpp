@@ -1,0 +1,62 @@
+#include "Session.h"
+#include "format/Container.h"
+#include "smalti/Dialect/Plan/IR/Plan.h"
+#include "smalti/Pipelines/Pipelines.h"
+#include "smalti/Target/ModuleWriter.h"
+
+#include "mlir/Parser/Parser.h"
+
+using namespace smalti;
+
+bool Source::isCompiled() const { return contents.starts_with(format::kMagic); }
+
+Session::Session(const Source &source)
+    : context(MLIRContext::Threading::DISABLED), stream(diagnostics),
+      located(sources, &context, stream),
+      unlocated(&context, [this](Diagnostic &diagnostic) {
+        if (!isa<UnknownLoc>(diagnostic.getLocation()))
+          return failure();
+        stream << "error: " << diagnostic << "\n";
+        return success();
+      }) {
+  if (source.isCompiled())
+    throw Error(SMALTI_INVALID_ARGUMENT, source.name,
+                " is already compiled; this needs the program's MLIR");
+  DialectRegistry registry;
+  registerDialects(registry);
+  context.appendDialectRegistry(registry);
+  context.printOpOnDiagnostic(false);
+
+  StringRef text = source.contents;
+  text.consume_front("\xEF\xBB\xBF");
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
+    throw Error(SMALTI_INVALID_ARGUMENT, source.name,
+                " is in UTF-16; save it as UTF-8");
+  sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(text, source.name),
+                             SMLoc());
+  module = parseSourceFile<ModuleOp>(sources, &context);
+  check(success(bool(module)));
+}
+
+void Session::check(LogicalResult result) {
+  if (failed(result))
+    throw DiagnosticError(StringRef(std::exchange(diagnostics, "")).rtrim().str());
+}
+
+void Session::run(function_ref<void(OpPassManager &)> buildPipeline) {
+  PassManager passes(&context);
+  buildPipeline(passes);
+  check(passes.run(*module));
+}
+
+std::string smalti::compile(const Source &source, const PipelineOptions &options) {
+  Session session(source);
+  session.run([&](OpPassManager &passes) {
+    buildTilePipeline(passes, options, /*kind=*/"");
+  });
+  session.run(plan::getTarget(session.getModule()).isCpu() ? buildLLVMPipeline
+                                                           : buildSpirvPipeline);
+  FailureOr<std::string> file = writeModule(session.getModule());
+  session.check(file);
+  return std::move(*file);
+}

@@ -1,0 +1,176 @@
+#include "smalti/Reference/ScalarEvaluator.h"
+
+#include "smalti/Dialect/Smalti/IR/Smalti.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+
+using namespace smalti;
+using namespace smalti::reference;
+using namespace mlir::arith;
+
+using Compute = std::function<uint64_t(uint64_t, uint64_t, uint64_t)>;
+
+static APFloat toFloat(uint64_t bits, Type type) {
+  auto real = cast<FloatType>(type);
+  return {real.getFloatSemantics(), APInt(real.getWidth(), bits)};
+}
+
+static uint64_t convertFloat(APFloat value, Type type) {
+  bool losesInfo = false;
+  value.convert(cast<FloatType>(type).getFloatSemantics(),
+                APFloat::rmNearestTiesToEven, &losesInfo);
+  return value.bitcastToAPInt().getZExtValue();
+}
+
+double reference::toDouble(uint64_t bits, Type type) {
+  if (type.isF32())
+    return std::bit_cast<float>(static_cast<uint32_t>(bits));
+  if (isa<FloatType>(type))
+    return toFloat(bits, type).convertToDouble();
+  if (type.isUnsignedInteger())
+    return static_cast<double>(bits);
+  return static_cast<double>(llvm::SignExtend64(bits, type.getIntOrFloatBitWidth()));
+}
+
+uint64_t reference::fromDouble(double value, Type type) {
+  if (type.isF32())
+    return std::bit_cast<uint32_t>(static_cast<float>(value));
+  if (isa<FloatType>(type))
+    return convertFloat(APFloat(value), type);
+  // Out of range, a cast is undefined; any result will do.
+  int64_t whole = std::abs(value) < 0x1p63 ? static_cast<int64_t>(value) : 0;
+  return whole & llvm::maskTrailingOnes<uint64_t>(type.getIntOrFloatBitWidth());
+}
+
+uint64_t reference::getBits(Attribute scalar) {
+  if (auto real = dyn_cast<FloatAttr>(scalar))
+    return real.getValue().bitcastToAPInt().getZExtValue();
+  return cast<IntegerAttr>(scalar).getValue().getZExtValue();
+}
+
+/// Doubles are wide enough that rounding through one changes no result of +, -,
+/// * or / on a narrower type.
+static Compute getFloatCompute(Operation *op, Type from, Type to) {
+  auto on = [=](auto function) -> Compute {
+    return [=](uint64_t a, uint64_t b, uint64_t) {
+      return fromDouble(function(toDouble(a, from), toDouble(b, from)), to);
+    };
+  };
+  return TypeSwitch<Operation *, Compute>(op)
+      .Case([&](AddFOp) { return on(std::plus()); })
+      .Case([&](SubFOp) { return on(std::minus()); })
+      .Case([&](MulFOp) { return on(std::multiplies()); })
+      .Case([&](DivFOp) { return on(std::divides()); })
+      .Case([&](NegFOp) { return on([](double a, double) { return -a; }); })
+      .Case([&](math::AbsFOp) { return on([](double a, double) { return std::abs(a); }); })
+      .Case([&](math::RoundEvenOp) {
+        return on([](double a, double) { return std::nearbyint(a); });
+      })
+      .Case<ExtFOp, TruncFOp, FPToSIOp, FPToUIOp>(
+          [&](auto) { return on([](double a, double) { return a; }); })
+      .Case([&](math::FmaOp) -> Compute {
+        return [=](uint64_t a, uint64_t b, uint64_t c) {
+          APFloat sum = toFloat(a, from);
+          sum.fusedMultiplyAdd(toFloat(b, from), toFloat(c, from),
+                               APFloat::rmNearestTiesToEven);
+          return convertFloat(sum, to);
+        };
+      })
+      .Case([&](CmpFOp compare) -> Compute {
+        return [=, predicate = compare.getPredicate()](uint64_t a, uint64_t b, uint64_t) {
+          return applyCmpPredicate(predicate, toFloat(a, from), toFloat(b, from));
+        };
+      })
+      .Default(Compute());
+}
+
+static Compute getIntegerCompute(Operation *op, Type from, Type to) {
+  unsigned width = from.getIntOrFloatBitWidth();
+  unsigned resultWidth = to.getIntOrFloatBitWidth();
+  auto on = [=](auto function) -> Compute {
+    return [=](uint64_t a, uint64_t b, uint64_t) {
+      return APInt(function(APInt(width, a), APInt(width, b)))
+          .zextOrTrunc(resultWidth)
+          .getZExtValue();
+    };
+  };
+  auto toFloatFrom = [=](bool isSigned) -> Compute {
+    return [=](uint64_t a, uint64_t, uint64_t) {
+      APFloat value(cast<FloatType>(to).getFloatSemantics());
+      value.convertFromAPInt(APInt(width, a), isSigned, APFloat::rmNearestTiesToEven);
+      return value.bitcastToAPInt().getZExtValue();
+    };
+  };
+  using Int = const APInt &;
+  return TypeSwitch<Operation *, Compute>(op)
+      .Case([&](AddIOp) { return on(std::plus()); })
+      .Case([&](SubIOp) { return on(std::minus()); })
+      .Case([&](MulIOp) { return on(std::multiplies()); })
+      .Case([&](AndIOp) { return on(std::bit_and()); })
+      .Case([&](OrIOp) { return on(std::bit_or()); })
+      .Case([&](XOrIOp) { return on(std::bit_xor()); })
+      .Case([&](ShLIOp) { return on([](Int a, Int b) { return a.shl(b); }); })
+      .Case([&](ShRUIOp) { return on([](Int a, Int b) { return a.lshr(b); }); })
+      .Case([&](ShRSIOp) { return on([](Int a, Int b) { return a.ashr(b); }); })
+      .Case([&](MinSIOp) { return on(llvm::APIntOps::smin); })
+      .Case([&](MaxSIOp) { return on(llvm::APIntOps::smax); })
+      .Case([&](MinUIOp) { return on(llvm::APIntOps::umin); })
+      .Case([&](MaxUIOp) { return on(llvm::APIntOps::umax); })
+      .Case<ExtUIOp, TruncIOp>([&](auto) { return on([](Int a, Int) { return a; }); })
+      .Case([&](ExtSIOp) { return on([=](Int a, Int) { return a.sext(resultWidth); }); })
+      .Case([&](SIToFPOp) { return toFloatFrom(true); })
+      .Case([&](UIToFPOp) { return toFloatFrom(false); })
+      .Case([&](CmpIOp compare) {
+        return on([predicate = compare.getPredicate()](Int a, Int b) {
+          return APInt(1, applyCmpPredicate(predicate, a, b));
+        });
+      })
+      .Default(Compute());
+}
+
+static Compute getCompute(Operation *op) {
+  if (auto constant = dyn_cast<ConstantOp>(op))
+    return [bits = getBits(constant.getValue())](uint64_t, uint64_t, uint64_t) {
+      return bits;
+    };
+  if (isa<BitcastOp>(op))
+    return [](uint64_t a, uint64_t, uint64_t) { return a; };
+  if (isa<SelectOp>(op))
+    return [](uint64_t a, uint64_t b, uint64_t c) { return a ? b : c; };
+  if (op->getNumOperands() == 0)
+    return nullptr;
+  Type from = op->getOperand(0).getType(), to = op->getResult(0).getType();
+  if (std::max(from.getIntOrFloatBitWidth(), to.getIntOrFloatBitWidth()) > 64)
+    return nullptr;
+  return isa<FloatType>(from) ? getFloatCompute(op, from, to)
+                              : getIntegerCompute(op, from, to);
+}
+
+FailureOr<ScalarEvaluator> ScalarEvaluator::create(Region &region) {
+  ScalarEvaluator evaluator;
+  DenseMap<Value, unsigned> slots;
+  for (Value argument : region.getArguments())
+    slots.try_emplace(argument, slots.size());
+  for (Operation &op : region.front().without_terminator()) {
+    Step step{getCompute(&op), {}};
+    if (!step.compute)
+      return op.emitError() << "the reference cannot run '" << op.getName() << "'";
+    // An op with fewer operands sees its last one again.
+    for (auto [index, operand] : llvm::enumerate(op.getOperands()))
+      std::fill(step.operands.begin() + index, step.operands.end(), slots[operand]);
+    evaluator.steps.push_back(std::move(step));
+    slots.try_emplace(op.getResult(0), slots.size());
+  }
+  evaluator.values.resize(slots.size());
+  evaluator.result = slots[getYielded(region)];
+  return evaluator;
+}
+
+uint64_t ScalarEvaluator::operator()(ArrayRef<uint64_t> arguments) {
+  uint64_t *next = llvm::copy(arguments, values.begin());
+  for (const Step &step : steps)
+    *next++ = step.compute(values[step.operands[0]], values[step.operands[1]],
+                           values[step.operands[2]]);
+  return values[result];
+}

@@ -1,0 +1,41 @@
+// What smalti-compile and smalti-run share.
+
+#ifndef SMALTI_LIB_TOOLS_COMMON_H
+#define SMALTI_LIB_TOOLS_COMMON_H
+
+#include "smalti/Driver/Driver.h"
+#include "smalti/Support/LLVM.h"
+
+#include "llvm/Support/CommandLine.h"
+
+namespace smalti {
+
+namespace cl = llvm::cl;
+
+struct CommonFlags {
+  cl::OptionCategory category{"Smalti options"};
+  cl::opt<std::string> program{cl::Positional, cl::desc("<program>"), cl::cat(category)};
+  cl::opt<std::string> config{
+      "config", cl::value_desc("fields"), cl::cat(category),
+      cl::desc("Override the heuristic, as in 'tile = [64, 64, 32]'")};
+  cl::list<std::string> without{
+      "without", cl::value_desc("feature"), cl::CommaSeparated, cl::cat(category),
+      cl::desc("Compile as if the device lacked the features that start so")};
+
+  PipelineOptions getOptions() const;
+  /// Reads the program, from standard input if it is "-".
+  Source readProgram() const;
+};
+
+/// Parses the command line into `flags` and runs `body`. An Error that it
+/// throws is printed, and makes the exit status 1.
+int runTool(int argc, char **argv, CommonFlags &flags, StringRef overview,
+            function_ref<void()> body);
+
+std::string readFile(StringRef path);
+/// Replaces the file in one step, so that a failure leaves the old one.
+void writeFile(StringRef path, StringRef contents);
+
+} // namespace smalti
+
+#endif // SMALTI_LIB_TOOLS_COMMON_H

@@ -1,0 +1,129 @@
+"""Compiled modules and their functions."""
+
+import json
+import os
+import threading
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from smalti import _native
+from smalti._arrays import DTYPES, Array, as_bits, empty, to_dense
+
+
+class Function:
+    """A function of a module. Calls from several threads take turns."""
+
+    def __init__(self, name: str, native: _native.Function) -> None:
+        self._name = name
+        self._native = native
+        self._dtypes = [DTYPES[dtype] for dtype, _ in native.inputs]
+        self._lock = threading.Lock()
+
+    def __call__(self, *inputs: object) -> Any:
+        """Returns the result as a NumPy array, or a tuple of several."""
+        with self._lock:
+            arrays, outputs = self._prepare(inputs)
+            self._native.invoke(arrays, as_bits(outputs))
+        return _unwrap(outputs)
+
+    def explain(self, *inputs: object) -> str:
+        """A line for each dispatch that these inputs would run."""
+        with self._lock:
+            self._prepare(inputs)
+            return self._native.explain()
+
+    def benchmark(self, *inputs: object, seconds: float = 1.0) -> tuple[float, Any]:
+        """The median seconds of one run on the device, and the result of the last."""
+        with self._lock:
+            arrays, outputs = self._prepare(inputs)
+            return self._native.benchmark(arrays, as_bits(outputs), seconds), _unwrap(outputs)
+
+    def _prepare(self, inputs: Sequence[object]) -> tuple[list[Array], list[Array]]:
+        if len(inputs) != len(self._dtypes):
+            raise TypeError(f"'{self._name}' takes {len(self._dtypes)} inputs, not {len(inputs)}")
+        arrays = as_bits(
+            [
+                to_dense(value, dtype, f"input {index} of '{self._name}'")
+                for index, (value, dtype) in enumerate(zip(inputs, self._dtypes, strict=True))
+            ]
+        )
+        return arrays, [empty(shape, DTYPES[dtype]) for dtype, shape in self._native.infer(arrays)]
+
+
+def _unwrap(outputs: list[Array]) -> Any:
+    return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+
+class Module:
+    """A program on a device. Its functions are `module.name` or `module["name"]`."""
+
+    def __init__(self, program: _native.Program) -> None:
+        self._program = program
+        self._functions: dict[str, Function] = {}
+
+    def __getitem__(self, name: str) -> Function:
+        if name not in self._functions:
+            try:
+                self._functions[name] = Function(name, self._program.function(name))
+            except _native.Error as error:
+                if name in self._program.function_names:
+                    raise
+                raise KeyError(str(error)) from None
+        return self._functions[name]
+
+    def __getattr__(self, name: str) -> Function:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        try:
+            return self[name]
+        except KeyError as error:
+            raise AttributeError(*error.args) from None
+
+    def __dir__(self) -> list[str]:
+        return self._program.function_names
+
+
+@cache
+def _open(device: str, threads: int | None) -> _native.Device:
+    if threads is not None and threads < 1:
+        raise ValueError(f"threads must be at least 1, not {threads}")
+    return _native.Device(device, threads or 0)
+
+
+def compile(
+    source: str | bytes,
+    device: str = "cpu",
+    *,
+    threads: int | None = None,
+    config: str = "",
+    without: Sequence[str] = (),
+) -> Module:
+    """Compiles MLIR, from any stage of the pipeline, and loads it on `device`.
+
+    `device` is "cpu", "vulkan", "vulkan:N" or "reference". `config` overrides the
+    heuristic, as in "tile = [64, 64, 32]". `without` compiles as if the device
+    lacked the features that start with any of its strings.
+    """
+    contents = source.encode() if isinstance(source, str) else source
+    features = [without] if isinstance(without, str) else list(without)
+    return Module(_open(device, threads).load("<source>", contents, features, config))
+
+
+def load(
+    path: str | os.PathLike[str], device: str = "cpu", *, threads: int | None = None
+) -> Module:
+    """Loads a .smalti file, or compiles a file of MLIR."""
+    return Module(_open(device, threads).load(os.fspath(path), Path(path).read_bytes(), [], ""))
+
+
+def devices() -> dict[str, str]:
+    """The model of each device, by its name."""
+    return dict(_native.devices())
+
+
+def describe(device: str) -> dict[str, Any]:
+    """The features and limits for which `device` is compiled."""
+    description: dict[str, Any] = json.loads(_open(device, None).description)
+    return description

@@ -1,0 +1,54 @@
+set(schema_header ${CMAKE_CURRENT_BINARY_DIR}/format/Module_generated.h)
+add_custom_command(
+  OUTPUT ${schema_header}
+  COMMAND flatbuffers::flatc --cpp --scoped-enums -o format
+          ${CMAKE_CURRENT_SOURCE_DIR}/format/Module.fbs
+  DEPENDS format/Module.fbs)
+add_custom_target(smalti-schema DEPENDS ${schema_header})
+
+# The file format, which the compiler writes and the runtime reads.
+add_library(SmaltiFormat INTERFACE)
+add_dependencies(SmaltiFormat smalti-schema)
+target_include_directories(SmaltiFormat INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(SmaltiFormat SYSTEM INTERFACE
+  ${CMAKE_CURRENT_BINARY_DIR} ${XXHASH_INCLUDE_DIR}
+  $<TARGET_PROPERTY:flatbuffers::flatbuffers,INTERFACE_INCLUDE_DIRECTORIES>)
+
+add_library(SmaltiVulkan OBJECT
+  vulkan/Allocator.cpp
+  vulkan/Buffer.cpp
+  vulkan/Capabilities.cpp
+  vulkan/Context.cpp
+  vulkan/Pipelines.cpp
+  vulkan/VulkanDevice.cpp
+  vulkan/VulkanStream.cpp)
+target_include_directories(SmaltiVulkan PRIVATE include)
+target_include_directories(SmaltiVulkan SYSTEM PRIVATE ${VMA_INCLUDE_DIR})
+# The loader is opened on demand, so that a machine without it runs on the CPU.
+target_compile_definitions(SmaltiVulkan PRIVATE
+  VK_NO_PROTOTYPES VMA_STATS_STRING_ENABLED=0)
+target_link_libraries(SmaltiVulkan PRIVATE SmaltiFormat Vulkan::Headers)
+target_precompile_headers(SmaltiVulkan PRIVATE <vulkan/vulkan_raii.hpp>)
+
+add_library(SmaltiRuntime SHARED
+  Api.cpp
+  Arena.cpp
+  Call.cpp
+  Description.cpp
+  Device.cpp
+  Module.cpp
+  Sizes.cpp
+  Tensor.cpp
+  Verify.cpp
+  cpu/CpuDevice.cpp
+  cpu/Describe.cpp
+  cpu/SharedObject.cpp
+  cpu/Threads.cpp)
+target_include_directories(SmaltiRuntime PUBLIC include)
+target_link_libraries(SmaltiRuntime PRIVATE
+  SmaltiFormat SmaltiVulkan gomp ${CMAKE_DL_LIBS})
+set_target_properties(SmaltiRuntime PROPERTIES OUTPUT_NAME smalti_runtime)
+set_target_properties(SmaltiRuntime SmaltiVulkan PROPERTIES
+  CXX_VISIBILITY_PRESET hidden)
+
+add_subdirectory(ukernels)

@@ -1,0 +1,68 @@
+#ifndef SMALTI_RUNTIME_CALL_H
+#define SMALTI_RUNTIME_CALL_H
+
+#include "Arena.h"
+#include "Module.h"
+#include "Sizes.h"
+#include "smalti/runtime.h"
+
+struct smalti_buffer { // NOLINT(readability-identifier-naming)
+  std::shared_ptr<smalti::runtime::Device> device;
+  std::unique_ptr<smalti::runtime::Memory> memory;
+  size_t bytes;
+};
+
+namespace smalti::runtime {
+
+/// Executes one function's plan. Whatever depends only on the inputs' shapes
+/// is worked out when those change, and kept.
+class Call {
+public:
+  using Tensors = std::span<const smalti_tensor>;
+
+  Call(std::shared_ptr<const Module> module, std::string_view name);
+
+  Tensors getDeclaredInputs() const { return declaredInputs; }
+  Tensors getDeclaredOutputs() const { return declaredOutputs; }
+
+  void infer(Tensors inputs, std::span<smalti_tensor> outputs);
+  void invoke(Tensors inputs, Tensors outputs);
+  double time(Tensors inputs, Tensors outputs, uint32_t repeats);
+  const std::string &explain();
+  double countOperations() const;
+
+private:
+  const char *getName() const { return function.name()->c_str(); }
+  /// Sizes the buffers and picks the kernel variants for `inputs`.
+  void specialize(Tensors inputs);
+  void selectVariants();
+  /// Points the launches at the tensors' memory.
+  void bind(Tensors inputs, Tensors outputs);
+  uint64_t bindArgument(size_t slot, const smalti_tensor &tensor,
+                        Direction direction);
+  void checkNoOverlap(Tensors inputs, Tensors outputs) const;
+
+  std::shared_ptr<const Module> module;
+  const format::Function &function;
+  Sizes sizes;
+  std::vector<smalti_tensor> declaredInputs, declaredOutputs;
+
+  bool specialized = false;
+  /// The types of the inputs and then the outputs, as specialized.
+  std::vector<smalti_tensor> argumentTypes;
+  std::vector<size_t> argumentBytes;
+  std::vector<Temporary> temporaries;
+  size_t neededArenaBytes = 0;
+  std::vector<Launch> launches;
+
+  std::unique_ptr<Memory> arena;
+  size_t arenaBytes = 0;
+  /// By the plan's buffer numbers.
+  std::vector<uint64_t> addresses;
+  std::unique_ptr<Stream> stream;
+  std::string explanation;
+};
+
+} // namespace smalti::runtime
+
+#endif // SMALTI_RUNTIME_CALL_H

@@ -1,0 +1,168 @@
+#include "Tensor.h"
+#include "cpu/Cpu.h"
+#include "cpu/SharedObject.h"
+#include "cpu/Threads.h"
+#include "format/Module_generated.h"
+#include "smalti/error.hpp"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cstdlib>
+#include <optional>
+
+using namespace smalti;
+using namespace smalti::runtime;
+
+namespace {
+
+constexpr size_t kPageBytes = 4096;
+constexpr size_t kHugePageBytes = size_t{2} << 20;
+constexpr uint32_t kMaxThreads = 1024;
+
+class HostMemory : public Memory {
+public:
+  explicit HostMemory(size_t bytes) : data(nullptr, std::free) {
+    size_t alignment = bytes >= kHugePageBytes ? kHugePageBytes : kPageBytes;
+    size_t padded = alignUp(std::max<size_t>(bytes, 1), alignment);
+    data.reset(static_cast<std::byte *>(std::aligned_alloc(alignment, padded)));
+    if (!data)
+      throw Error(SMALTI_OUT_OF_MEMORY, "cannot allocate ", bytes, " bytes");
+    if (alignment == kHugePageBytes)
+      madvise(data.get(), padded, MADV_HUGEPAGE);
+  }
+
+  std::byte *get() const { return data.get(); }
+  uint64_t getAddress() const override {
+    return reinterpret_cast<uint64_t>(get());
+  }
+  void write(std::span<const std::byte> source) override {
+    std::ranges::copy(source, get());
+  }
+  void read(std::span<std::byte> destination) override {
+    std::copy_n(get(), destination.size(), destination.begin());
+  }
+
+private:
+  std::unique_ptr<std::byte, void (*)(void *)> data;
+};
+
+using KernelFunction = void (*)(const uint64_t *arguments, std::byte *scratch,
+                                uint64_t task);
+
+/// One launch, which threads share out a task at a time.
+struct Job {
+  KernelFunction kernel;
+  const Launch &launch;
+  std::byte *scratch;
+  size_t scratchBytes;
+  std::atomic<uint32_t> nextThread = 0;
+  std::atomic<uint64_t> nextTask = 0;
+
+  static void work(void *context) {
+    Job &job = *static_cast<Job *>(context);
+    std::byte *scratch = job.scratch + (job.nextThread++ * job.scratchBytes);
+    for (uint64_t task = job.nextTask++; task < job.launch.tasks;
+         task = job.nextTask++)
+      job.kernel(job.launch.arguments.data(), scratch, task);
+  }
+};
+
+class CpuStream : public Stream {
+public:
+  CpuStream(std::span<const KernelFunction> kernels, size_t scratchBytes,
+            uint32_t threads)
+      : kernels(kernels), scratchBytes(alignUp(scratchBytes, kPageBytes)),
+        threads(threads), scratch(this->scratchBytes * threads) {}
+
+  uint64_t bindHost(size_t /*slot*/, std::span<std::byte> host,
+                    Direction /*direction*/) override {
+    return reinterpret_cast<uint64_t>(host.data());
+  }
+
+  void run(std::span<const Launch> launches) override {
+    for (const Launch &launch : launches) {
+      Job job{kernels[launch.kernel], launch, scratch.get(), scratchBytes};
+      // The team keeps one size: OpenMP ends the threads that a team omits.
+      if (threads > 1 && launch.tasks > 1)
+        runOnThreads(threads, Job::work, &job);
+      else
+        Job::work(&job);
+    }
+  }
+
+  double time(std::span<const Launch> launches, uint32_t repeats) override {
+    using Clock = std::chrono::steady_clock;
+    Clock::time_point start = Clock::now();
+    for (uint32_t i = 0; i < repeats; ++i)
+      run(launches);
+    return std::chrono::duration<double>(Clock::now() - start).count();
+  }
+
+private:
+  std::span<const KernelFunction> kernels;
+  size_t scratchBytes;
+  uint32_t threads;
+  HostMemory scratch;
+};
+
+class CpuKernels : public Kernels {
+public:
+  CpuKernels(const format::Module &module, uint32_t threads)
+      : threads(threads) {
+    if (module.kernels()->empty())
+      return;
+    if (!module.shared_object())
+      throw Error(SMALTI_DAMAGED_MODULE, "the module has no CPU code");
+    code.emplace(std::span(module.shared_object()->data(),
+                           module.shared_object()->size()));
+    for (const format::Kernel *kernel : *module.kernels()) {
+      functions.push_back(reinterpret_cast<KernelFunction>(
+          code->lookup(kernel->entry()->c_str())));
+      scratchBytes = std::max(scratchBytes, kernel->scratch_bytes());
+    }
+    if (scratchBytes > kMaxTensorBytes)
+      throw Error(SMALTI_DAMAGED_MODULE, "the module's scratch is too large");
+  }
+
+  std::unique_ptr<Stream> createStream() override {
+    return std::make_unique<CpuStream>(functions, scratchBytes, threads);
+  }
+
+private:
+  std::optional<SharedObject> code;
+  std::vector<KernelFunction> functions;
+  uint64_t scratchBytes = 0;
+  uint32_t threads;
+};
+
+class CpuDevice : public Device {
+public:
+  explicit CpuDevice(uint32_t threads)
+      : description(describeCpu()), threads(threads) {
+    description.limits["cores"] = threads;
+  }
+
+  const Description &getDescription() const override { return description; }
+  std::unique_ptr<Memory> allocate(size_t bytes) override {
+    return std::make_unique<HostMemory>(bytes);
+  }
+  std::unique_ptr<Kernels> load(const format::Module &module) override {
+    return std::make_unique<CpuKernels>(module, threads);
+  }
+
+private:
+  Description description;
+  uint32_t threads;
+};
+
+} // namespace
+
+std::shared_ptr<Device> runtime::openCpu(uint32_t threads) {
+  if (threads > kMaxThreads)
+    throw Error(SMALTI_INVALID_ARGUMENT, threads,
+                " threads is past the limit of ", kMaxThreads);
+  return std::make_shared<CpuDevice>(threads ? threads : countThreads());
+}

@@ -1,0 +1,13 @@
+#ifndef SMALTI_RUNTIME_UKERNELS_BITCODE_H
+#define SMALTI_RUNTIME_UKERNELS_BITCODE_H
+
+#include <string_view>
+
+namespace smalti::ukernel {
+
+/// Every ukernel, as one LLVM module.
+std::string_view getBitcode();
+
+} // namespace smalti::ukernel
+
+#endif // SMALTI_RUNTIME_UKERNELS_BITCODE_H

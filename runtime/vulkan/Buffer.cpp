@@ -1,0 +1,103 @@
+#include "vulkan/Buffer.h"
+
+#include "Tensor.h"
+#include "smalti/error.hpp"
+
+using namespace smalti;
+using namespace smalti::runtime::vulkan;
+
+/// Kernels assume that buffers start on a multiple of 16 bytes, and may touch
+/// the whole of the word that a tensor ends in.
+static constexpr size_t kAlignment = 256;
+static constexpr size_t kMaxStagingBytes = size_t{64} << 20;
+
+static void checkResult(VkResult result) {
+  vk::detail::resultCheck(vk::Result(result), "copying with a Vulkan buffer");
+}
+
+Buffer::Buffer(Context &context, size_t bytes, Use use)
+    : context(context), bytes(bytes),
+      mapped(use == Use::Staging || context.properties.deviceType !=
+                                        vk::PhysicalDeviceType::eDiscreteGpu) {
+  context.checkProcess();
+  using Usage = vk::BufferUsageFlagBits;
+  vk::BufferCreateInfo buffer(
+      {}, alignUp(std::max<size_t>(bytes, 1), kAlignment),
+      Usage::eTransferSrc | Usage::eTransferDst);
+  if (use == Use::Kernels)
+    buffer.usage |= Usage::eStorageBuffer | Usage::eShaderDeviceAddress;
+
+  VmaAllocationCreateInfo memory{};
+  memory.usage = use == Use::Staging ? VMA_MEMORY_USAGE_AUTO_PREFER_HOST
+                                     : VMA_MEMORY_USAGE_AUTO_PREFER_DEVICE;
+  if (mapped)
+    memory.flags = VMA_ALLOCATION_CREATE_HOST_ACCESS_RANDOM_BIT |
+                   VMA_ALLOCATION_CREATE_MAPPED_BIT;
+
+  using Limits = vk::PhysicalDeviceVulkan11Properties;
+  uint64_t limit =
+      context.physical.getProperties2<vk::PhysicalDeviceProperties2, Limits>()
+          .get<Limits>()
+          .maxMemoryAllocationSize;
+  if (buffer.size > limit)
+    throw Error(SMALTI_OUT_OF_MEMORY, "cannot allocate ", bytes, " bytes: ",
+                context.capabilities.description.model, " allows ", limit,
+                " in one piece");
+  if (vmaCreateBufferWithAlignment(context.allocator.get(), buffer, &memory,
+                                   kAlignment, &handle, &allocation,
+                                   nullptr) != VK_SUCCESS)
+    throw Error(SMALTI_OUT_OF_MEMORY, "cannot allocate ", bytes, " bytes on ",
+                context.capabilities.description.model);
+  if (use == Use::Kernels)
+    address = context.device.getBufferAddress({getHandle()});
+}
+
+Buffer::~Buffer() {
+  if (!context.isInherited())
+    vmaDestroyBuffer(context.allocator.get(), handle, allocation);
+}
+
+void Buffer::copy(const Buffer &from, const Buffer &to, vk::BufferCopy region) {
+  Commands commands(context);
+  commands.begin();
+  commands.buffer.copyBuffer(from.handle, to.handle, region);
+  commands.end();
+  commands.submit();
+}
+
+void Buffer::write(std::span<const std::byte> source) {
+  context.checkProcess();
+  if (source.empty())
+    return;
+  if (mapped) {
+    checkResult(vmaCopyMemoryToAllocation(
+        context.allocator.get(), source.data(), allocation, 0, source.size()));
+    return;
+  }
+  Buffer staging(context, std::min(source.size(), kMaxStagingBytes),
+                 Use::Staging);
+  for (size_t done = 0; done < source.size(); done += staging.bytes) {
+    size_t count = std::min(source.size() - done, staging.bytes);
+    staging.write(source.subspan(done, count));
+    copy(staging, *this, {0, done, count});
+  }
+}
+
+void Buffer::read(std::span<std::byte> destination) {
+  context.checkProcess();
+  if (destination.empty())
+    return;
+  if (mapped) {
+    checkResult(vmaCopyAllocationToMemory(context.allocator.get(), allocation,
+                                          0, destination.data(),
+                                          destination.size()));
+    return;
+  }
+  Buffer staging(context, std::min(destination.size(), kMaxStagingBytes),
+                 Use::Staging);
+  for (size_t done = 0; done < destination.size(); done += staging.bytes) {
+    size_t count = std::min(destination.size() - done, staging.bytes);
+    copy(*this, staging, {done, 0, count});
+    staging.read(destination.subspan(done, count));
+  }
+}

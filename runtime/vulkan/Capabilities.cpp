@@ -1,0 +1,145 @@
+#include "vulkan/Capabilities.h"
+
+#include <algorithm>
+
+using namespace smalti::runtime;
+using namespace smalti::runtime::vulkan;
+
+using MatrixFeatures = vk::PhysicalDeviceCooperativeMatrixFeaturesKHR;
+
+/// The type as MLIR spells it, or empty for one that no kernel uses.
+static std::string getTypeName(vk::ComponentTypeKHR type) {
+  switch (type) {
+  case vk::ComponentTypeKHR::eFloat16:
+    return "f16";
+  case vk::ComponentTypeKHR::eFloat32:
+    return "f32";
+  case vk::ComponentTypeKHR::eSint8:
+    return "i8";
+  case vk::ComponentTypeKHR::eUint8:
+    return "ui8";
+  case vk::ComponentTypeKHR::eSint32:
+    return "i32";
+  case vk::ComponentTypeKHR::eUint32:
+    return "ui32";
+  default:
+    return "";
+  }
+}
+
+/// Adds features such as "cooperative-matrix 16x8x32 i8 i8 i32".
+static void describeMatrices(const vk::raii::PhysicalDevice &device,
+                             Description &description) {
+  for (const auto &shape : device.getCooperativeMatrixPropertiesKHR()) {
+    std::array types = {getTypeName(shape.AType), getTypeName(shape.BType),
+                        getTypeName(shape.CType)};
+    if (shape.scope != vk::ScopeKHR::eSubgroup ||
+        shape.saturatingAccumulation || shape.CType != shape.ResultType ||
+        std::ranges::any_of(types, &std::string::empty))
+      continue;
+    description.features.insert(
+        "cooperative-matrix " + std::to_string(shape.MSize) + "x" +
+        std::to_string(shape.NSize) + "x" + std::to_string(shape.KSize) + " " +
+        types[0] + " " + types[1] + " " + types[2]);
+  }
+}
+
+/// Streaming multiprocessors or compute units, or 0 where no extension tells.
+static int64_t countCores(const vk::raii::PhysicalDevice &device,
+                          const std::set<std::string> &extensions) {
+  auto query = [&]<typename Properties>(uint32_t Properties::*count) {
+    return device.getProperties2<vk::PhysicalDeviceProperties2, Properties>()
+               .template get<Properties>().*
+           count;
+  };
+  if (extensions.contains(vk::NVShaderSmBuiltinsExtensionName))
+    return query(&vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV::shaderSMCount);
+  if (extensions.contains(vk::AMDShaderCoreProperties2ExtensionName))
+    return query(
+        &vk::PhysicalDeviceShaderCoreProperties2AMD::activeComputeUnitCount);
+  if (extensions.contains(vk::ARMShaderCoreBuiltinsExtensionName))
+    return query(
+        &vk::PhysicalDeviceShaderCoreBuiltinsPropertiesARM::shaderCoreCount);
+  return 0;
+}
+
+Capabilities::Capabilities(const vk::raii::PhysicalDevice &device) {
+  using Features10 = vk::PhysicalDeviceFeatures2;
+  using Features11 = vk::PhysicalDeviceVulkan11Features;
+  using Features12 = vk::PhysicalDeviceVulkan12Features;
+  using Features13 = vk::PhysicalDeviceVulkan13Features;
+
+  std::set<std::string> offeredExtensions;
+  for (const auto &extension : device.enumerateDeviceExtensionProperties())
+    offeredExtensions.insert(extension.extensionName);
+  auto offered =
+      device.getFeatures2<Features10, Features11, Features12, Features13>();
+  auto [properties, properties11, properties13] =
+      device.getProperties2<vk::PhysicalDeviceProperties2,
+                            vk::PhysicalDeviceVulkan11Properties,
+                            vk::PhysicalDeviceVulkan13Properties>();
+  description.kind = "vulkan";
+  description.model = properties.properties.deviceName.data();
+
+  // Vulkan 1.3 promises these.
+  features.get<Features12>()
+      .setBufferDeviceAddress(true)
+      .setVulkanMemoryModel(true)
+      .setVulkanMemoryModelDeviceScope(true);
+  features.get<Features13>()
+      .setSubgroupSizeControl(true)
+      .setComputeFullSubgroups(true)
+      .setMaintenance4(true);
+
+  auto enable = [&](const char *name, vk::Bool32 &enabled, vk::Bool32 has) {
+    enabled = has;
+    if (has)
+      description.features.insert(name);
+  };
+  auto enableIn = [&]<typename Group>(const char *name,
+                                      vk::Bool32 Group::*feature) {
+    enable(name, features.get<Group>().*feature, offered.get<Group>().*feature);
+  };
+  vk::PhysicalDeviceFeatures &core = features.get<Features10>().features;
+  enable("int64", core.shaderInt64, offered.get().features.shaderInt64);
+  enable("float64", core.shaderFloat64, offered.get().features.shaderFloat64);
+  enableIn("storage16", &Features11::storageBuffer16BitAccess);
+  enableIn("storage8", &Features12::storageBuffer8BitAccess);
+  enableIn("float16", &Features12::shaderFloat16);
+  enableIn("int8", &Features12::shaderInt8);
+  enableIn("dot-product", &Features13::shaderIntegerDotProduct);
+
+  // Cooperative-matrix kernels need to know their subgroup size.
+  canRequireSubgroupSize =
+      bool(properties13.requiredSubgroupSizeStages &
+           vk::ShaderStageFlagBits::eCompute);
+  bool knowsSubgroupSize =
+      canRequireSubgroupSize ||
+      properties13.minSubgroupSize == properties13.maxSubgroupSize;
+  if (knowsSubgroupSize &&
+      offeredExtensions.contains(vk::KHRCooperativeMatrixExtensionName) &&
+      device.getFeatures2<Features10, MatrixFeatures>()
+          .get<MatrixFeatures>()
+          .cooperativeMatrix) {
+    extensions.push_back(vk::KHRCooperativeMatrixExtensionName);
+    features.get<MatrixFeatures>().setCooperativeMatrix(true);
+    describeMatrices(device, description);
+  } else {
+    features.unlink<MatrixFeatures>();
+  }
+  description.features.insert("subgroup-size " +
+                              std::to_string(properties11.subgroupSize));
+
+  const vk::PhysicalDeviceLimits &limits = properties.properties.limits;
+  uint32_t workgroupSize = std::min(limits.maxComputeWorkGroupInvocations,
+                                    limits.maxComputeWorkGroupSize[0]);
+  if (canRequireSubgroupSize)
+    workgroupSize = std::min<uint64_t>(
+        workgroupSize, uint64_t{properties13.maxComputeWorkgroupSubgroups} *
+                           properties11.subgroupSize);
+  description.limits = {{"workgroup-size", workgroupSize},
+                        {"shared-bytes", limits.maxComputeSharedMemorySize},
+                        {"push-constant-bytes", limits.maxPushConstantsSize}};
+  if (int64_t cores = countCores(device, offeredExtensions))
+    description.limits["cores"] = cores;
+}

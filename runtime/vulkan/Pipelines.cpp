@@ -1,0 +1,83 @@
+#include "vulkan/Pipelines.h"
+
+#include "format/Module_generated.h"
+#include "smalti/error.hpp"
+#include "vulkan/VulkanStream.h"
+
+using namespace smalti;
+using namespace smalti::runtime;
+using namespace smalti::runtime::vulkan;
+
+static constexpr auto kCompute = vk::ShaderStageFlagBits::eCompute;
+
+static vk::raii::PipelineLayout createLayout(const Context &context) {
+  context.checkProcess();
+  vk::PushConstantRange range(kCompute, 0,
+                              context.properties.limits.maxPushConstantsSize);
+  return {context.device, vk::PipelineLayoutCreateInfo({}, {}, range)};
+}
+
+Pipelines::Pipelines(Context &context, const format::Module &module)
+    : context(context), module(module), layout(createLayout(context)) {
+  for (const format::Kernel *kernel : *module.kernels()) {
+    if (!kernel->spirv() || kernel->spirv()->empty())
+      throw Error(SMALTI_DAMAGED_MODULE, "the module has no SPIR-V for '",
+                  kernel->entry()->str(), "'");
+    pipelines.emplace_back(nullptr);
+  }
+}
+
+Pipelines::~Pipelines() {
+  if (!context.isInherited())
+    return;
+  layout.release();
+  for (vk::raii::Pipeline &pipeline : pipelines)
+    pipeline.release();
+}
+
+std::unique_ptr<Stream> Pipelines::createStream() {
+  context.checkProcess();
+  return std::make_unique<VulkanStream>(context, *this);
+}
+
+vk::Pipeline Pipelines::getPipeline(uint32_t index) {
+  std::scoped_lock lock(mutex);
+  if (*pipelines[index])
+    return pipelines[index];
+
+  const format::Kernel &kernel = *module.kernels()->Get(index);
+  vk::raii::ShaderModule shader(
+      context.device,
+      {{}, kernel.spirv()->size() * sizeof(uint32_t), kernel.spirv()->data()});
+  vk::PipelineShaderStageCreateInfo stage({}, kCompute, shader,
+                                          kernel.entry()->c_str());
+  vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo subgroup(
+      kernel.subgroup_size());
+  if (kernel.subgroup_size() != 0) {
+    stage.flags = vk::PipelineShaderStageCreateFlagBits::eRequireFullSubgroups;
+    if (context.capabilities.canRequireSubgroupSize)
+      stage.pNext = &subgroup;
+  }
+  pipelines[index] = vk::raii::Pipeline(
+      context.device, nullptr, vk::ComputePipelineCreateInfo({}, stage, layout));
+  return pipelines[index];
+}
+
+void Pipelines::record(const vk::raii::CommandBuffer &commands,
+                       const Launch &launch) {
+  const vk::PhysicalDeviceLimits &limits = context.properties.limits;
+  size_t argumentBytes = launch.arguments.size() * sizeof(uint64_t);
+  if (argumentBytes + sizeof(uint64_t) > limits.maxPushConstantsSize)
+    throw Error(SMALTI_DAMAGED_MODULE, "a kernel has too many arguments");
+
+  commands.bindPipeline(vk::PipelineBindPoint::eCompute,
+                        getPipeline(launch.kernel));
+  if (!launch.arguments.empty())
+    commands.pushConstants<uint64_t>(layout, kCompute, 0, launch.arguments);
+  // After its arguments, a kernel finds the number of its first workgroup.
+  uint64_t step = limits.maxComputeWorkGroupCount[0];
+  for (uint64_t first = 0; first < launch.tasks; first += step) {
+    commands.pushConstants<uint64_t>(layout, kCompute, argumentBytes, first);
+    commands.dispatch(std::min(launch.tasks - first, step), 1, 1);
+  }
+}

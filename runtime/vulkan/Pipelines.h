@@ -1,0 +1,32 @@
+#ifndef SMALTI_RUNTIME_VULKAN_PIPELINES_H
+#define SMALTI_RUNTIME_VULKAN_PIPELINES_H
+
+#include "Device.h"
+#include "vulkan/Context.h"
+
+namespace smalti::runtime::vulkan {
+
+/// A module's kernels. The driver compiles each when it is first needed, so a
+/// variant that never runs costs nothing.
+class Pipelines : public Kernels {
+public:
+  Pipelines(Context &context, const format::Module &module);
+  ~Pipelines() override;
+
+  std::unique_ptr<Stream> createStream() override;
+  /// Records `launch`, as several dispatches if the device's limit demands.
+  void record(const vk::raii::CommandBuffer &commands, const Launch &launch);
+
+private:
+  vk::Pipeline getPipeline(uint32_t kernel);
+
+  Context &context;
+  const format::Module &module;
+  vk::raii::PipelineLayout layout;
+  std::mutex mutex;
+  std::vector<vk::raii::Pipeline> pipelines;
+};
+
+} // namespace smalti::runtime::vulkan
+
+#endif // SMALTI_RUNTIME_VULKAN_PIPELINES_H
