@@ -25,7 +25,7 @@ dependencies:
   - numpy
   - ml_dtypes
   - pytest
-  - hypothesis
+  - pytest-xdist
   - ruff
   - mypy
   # A peer, for tests and benchmarks only.

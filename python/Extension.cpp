@@ -33,21 +33,26 @@ std::vector<TensorType> describe(Tensors tensors) {
 /// Arrays as the runtime takes them. Those of 4-bit elements are packed.
 class Arguments {
 public:
-  Arguments(const Arrays &arrays, Tensors declared, bool areInputs) : arrays(arrays) {
+  Arguments(const Arrays &arrays, Tensors declared, bool areInputs)
+      : arrays(arrays) {
     if (arrays.size() != declared.size())
-      throw Error(SMALTI_INVALID_ARGUMENT, "expected ", declared.size(), " arrays");
+      throw Error(SMALTI_INVALID_ARGUMENT, "expected ", declared.size(),
+                  " arrays");
     for (const Array &array : arrays) {
       smalti_tensor tensor{};
       tensor.dtype = declared[tensors.size()].dtype;
       tensor.rank = std::min<size_t>(array.ndim(), SMALTI_MAX_RANK);
       std::copy_n(array.shape_ptr(), tensor.rank, tensor.shape);
       tensor.data = const_cast<void *>(array.data());
-      if (tensor.rank != array.ndim() || array.nbytes() != getArrayBytes(tensor))
-        throw Error(SMALTI_INVALID_ARGUMENT, "an array is not a ", typeName(tensor));
+      if (tensor.rank != array.ndim() ||
+          array.nbytes() != getArrayBytes(tensor))
+        throw Error(SMALTI_INVALID_ARGUMENT, "an array is not a ",
+                    typeName(tensor));
 
       std::optional<HostTensor> &copy = packed.emplace_back();
       if (smalti_dtype_bits(tensor.dtype) == 4)
-        copy = areInputs ? HostTensor::fromArray(tensor, array.data()) : HostTensor(tensor);
+        copy = areInputs ? HostTensor::fromArray(tensor, array.data())
+                         : HostTensor(tensor);
       tensors.push_back(copy ? copy->get() : tensor);
     }
   }
@@ -68,8 +73,8 @@ private:
 
 /// Calls `body(inputs, outputs)` without the GIL.
 template <typename Body>
-void withTensors(Function &function, const Arrays &inputs, const Arrays &outputs,
-                 const Body &body) {
+void withTensors(Function &function, const Arrays &inputs,
+                 const Arrays &outputs, const Body &body) {
   nb::gil_scoped_release release;
   Arguments in(inputs, function.getInputs(), /*areInputs=*/true);
   Arguments out(outputs, function.getOutputs(), /*areInputs=*/false);
@@ -83,22 +88,27 @@ Source toSource(const std::string &name, const nb::bytes &contents) {
 
 void bindFunction(nb::module_ &module) {
   nb::class_<Function>(module, "Function")
-      .def_prop_ro("inputs", [](Function &self) { return describe(self.getInputs()); })
-      .def_prop_ro("outputs", [](Function &self) { return describe(self.getOutputs()); })
+      .def_prop_ro("inputs",
+                   [](Function &self) { return describe(self.getInputs()); })
+      .def_prop_ro("outputs",
+                   [](Function &self) { return describe(self.getOutputs()); })
       .def("infer",
            [](Function &self, const Arrays &inputs) {
-             return describe(self.infer(Arguments(inputs, self.getInputs(), true).get()));
+             return describe(
+                 self.infer(Arguments(inputs, self.getInputs(), true).get()));
            })
       .def("invoke",
            [](Function &self, const Arrays &inputs, const Arrays &outputs) {
-             withTensors(self, inputs, outputs,
-                         [&](Tensors in, Tensors out) { self.invoke(in, out); });
+             withTensors(self, inputs, outputs, [&](Tensors in, Tensors out) {
+               self.invoke(in, out);
+             });
            })
       .def("benchmark",
-           [](Function &self, const Arrays &inputs, const Arrays &outputs, double seconds) {
+           [](Function &self, const Arrays &inputs, const Arrays &outputs,
+              double seconds) {
              double median = 0;
              withTensors(self, inputs, outputs, [&](Tensors in, Tensors out) {
-               median = benchmark(self, in, out, seconds).seconds;
+               median = self.benchmark(in, out, seconds).seconds;
              });
              return median;
            })
@@ -107,7 +117,8 @@ void bindFunction(nb::module_ &module) {
 
 } // namespace
 
-// NOLINTNEXTLINE(readability-identifier-naming, performance-unnecessary-value-param)
+// NOLINTNEXTLINE(readability-identifier-naming,
+// performance-unnecessary-value-param)
 NB_MODULE(_native, module) {
   // NOLINTNEXTLINE(bugprone-throw-keyword-missing, bugprone-unused-raii)
   nb::exception<Error>(module, "Error", PyExc_RuntimeError);
@@ -121,8 +132,10 @@ NB_MODULE(_native, module) {
   nb::class_<Device>(module, "Device")
       .def(nb::init<const std::string &, uint32_t>())
       .def_prop_ro("description", &Device::getDescription)
-      .def("load", [](const Device &self, const std::string &name, const nb::bytes &contents,
-                      const std::vector<std::string> &without, const std::string &config) {
+      .def("load", [](const Device &self, const std::string &name,
+                      const nb::bytes &contents,
+                      const std::vector<std::string> &without,
+                      const std::string &config) {
         Source source = toSource(name, contents);
         nb::gil_scoped_release release;
         return self.load(source, {"", without, config});

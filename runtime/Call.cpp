@@ -33,9 +33,8 @@ Call::Call(std::shared_ptr<const Module> owner, std::string_view name)
 
 void Call::specialize(Tensors inputs) {
   if (specialized &&
-      std::ranges::equal(inputs,
-                         Tensors(argumentTypes).first(declaredInputs.size()),
-                         hasType))
+      std::ranges::equal(
+          inputs, Tensors(argumentTypes).first(declaredInputs.size()), hasType))
     return;
   specialized = false;
   checkTypes(getName(), "input", inputs, declaredInputs);
@@ -179,9 +178,12 @@ const std::string &Call::explain() {
   explanation.clear();
   if (specialized)
     for (const Launch &launch : launches)
-      explanation +=
-          module->getPlan().kernels()->Get(launch.kernel)->explanation()->str() +
-          "\n";
+      explanation += module->getPlan()
+                         .kernels()
+                         ->Get(launch.kernel)
+                         ->explanation()
+                         ->str() +
+                     "\n";
   return explanation;
 }
 

@@ -81,7 +81,7 @@ static void verifyFunction(const format::Function &function, size_t kernelCount,
   for (const format::Dispatch *dispatch : *function.dispatches()) {
     require(allBelow(*dispatch->buffers(), bufferCount) &&
                 allBelow(*dispatch->sizes(), sizeCount) &&
- allBelow(*dispatch->product_sizes(), sizeCount),
+                allBelow(*dispatch->product_sizes(), sizeCount),
             "a dispatch is invalid");
     for (const format::Variant *variant : *dispatch->variants())
       require(allBelow(*variant->conditions(), sizeCount) &&

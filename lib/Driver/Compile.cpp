@@ -32,15 +32,16 @@ Session::Session(const Source &source)
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
     throw Error(SMALTI_INVALID_ARGUMENT, source.name,
                 " is in UTF-16; save it as UTF-8");
-  sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(text, source.name),
-                             SMLoc());
+  sources.AddNewSourceBuffer(
+      llvm::MemoryBuffer::getMemBufferCopy(text, source.name), SMLoc());
   module = parseSourceFile<ModuleOp>(sources, &context);
   check(success(bool(module)));
 }
 
 void Session::check(LogicalResult result) {
   if (failed(result))
-    throw DiagnosticError(StringRef(std::exchange(diagnostics, "")).rtrim().str());
+    throw DiagnosticError(
+        StringRef(std::exchange(diagnostics, "")).rtrim().str());
 }
 
 void Session::run(function_ref<void(OpPassManager &)> buildPipeline) {
@@ -49,13 +50,15 @@ void Session::run(function_ref<void(OpPassManager &)> buildPipeline) {
   check(passes.run(*module));
 }
 
-std::string smalti::compile(const Source &source, const PipelineOptions &options) {
+std::string smalti::compile(const Source &source,
+                            const PipelineOptions &options) {
   Session session(source);
   session.run([&](OpPassManager &passes) {
     buildTilePipeline(passes, options, /*kind=*/"");
   });
-  session.run(plan::getTarget(session.getModule()).isCpu() ? buildLLVMPipeline
-                                                           : buildSpirvPipeline);
+  session.run(plan::getTarget(session.getModule()).isCpu()
+                  ? buildLLVMPipeline
+                  : buildSpirvPipeline);
   FailureOr<std::string> file = writeModule(session.getModule());
   session.check(file);
   return std::move(*file);

@@ -1,14 +1,46 @@
-#include "smalti/Driver/Driver.h"
-
-#include <chrono>
+#include "Sampling.h"
 
 using namespace smalti;
 
 namespace {
 
+/// An idle GPU takes about this long under load to reach its full clock.
+constexpr double kGpuWarmUpSeconds = 0.5;
+
+/// Host tensors, copied to buffers on the device if `isNeeded`.
+struct Resident {
+  Resident(smalti_device *device, Tensors host, bool isNeeded)
+      : tensors(host.begin(), host.end()) {
+    for (smalti_tensor &tensor : tensors) {
+      if (!isNeeded || tensor.buffer)
+        continue;
+      size_t bytes = smalti_tensor_bytes(&tensor);
+      check(smalti_buffer_create(device, bytes, &tensor.buffer));
+      copies.emplace_back(&tensor, Buffer(tensor.buffer, smalti_buffer_free));
+      check(smalti_buffer_write(tensor.buffer, tensor.data, bytes));
+    }
+  }
+
+  void download() const {
+    for (const auto &[tensor, buffer] : copies)
+      check(smalti_buffer_read(buffer.get(), tensor->data,
+                               smalti_tensor_bytes(tensor)));
+  }
+
+  using Buffer = std::unique_ptr<smalti_buffer, void (*)(smalti_buffer *)>;
+  std::vector<smalti_tensor> tensors;
+  std::vector<std::pair<smalti_tensor *, Buffer>> copies;
+};
+
+struct OpenDevice {
+  std::shared_ptr<smalti_device> handle;
+  bool isCpu;
+};
+
 class CompiledFunction : public Function {
 public:
-  explicit CompiledFunction(smalti_call *call) : call(call, smalti_call_free) {}
+  CompiledFunction(OpenDevice device, smalti_call *call)
+      : device(std::move(device)), call(call, smalti_call_free) {}
 
   Tensors getInputs() const override { return getTypes(smalti_call_inputs); }
   Tensors getOutputs() const override { return getTypes(smalti_call_outputs); }
@@ -25,11 +57,23 @@ public:
                              outputs.data(), outputs.size()));
   }
 
-  double time(Tensors inputs, Tensors outputs, uint32_t repeats) override {
-    double seconds = 0;
-    check(smalti_call_time(call.get(), inputs.data(), inputs.size(),
-                           outputs.data(), outputs.size(), repeats, &seconds));
-    return seconds;
+  Timing benchmark(Tensors inputs, Tensors outputs, double seconds) override {
+    invoke(inputs, outputs);
+    // Transfers between samples would let a GPU's clock fall.
+    bool isGpu = !device.isCpu;
+    Resident in(device.handle.get(), inputs, isGpu),
+        out(device.handle.get(), outputs, isGpu);
+    Timing timing = sample(
+        [&](uint32_t repeats) {
+          double each = 0;
+          check(smalti_call_time(call.get(), in.tensors.data(), inputs.size(),
+                                 out.tensors.data(), outputs.size(), repeats,
+                                 &each));
+          return each;
+        },
+        isGpu ? kGpuWarmUpSeconds : seconds / 4, seconds);
+    out.download();
+    return timing;
   }
 
   std::string explain() override { return smalti_call_explain(call.get()); }
@@ -44,17 +88,19 @@ private:
     return {types, count};
   }
 
+  OpenDevice device;
   std::unique_ptr<smalti_call, void (*)(smalti_call *)> call;
 };
 
 class CompiledProgram : public Program {
 public:
-  explicit CompiledProgram(smalti_module *module)
-      : module(module, smalti_module_free) {}
+  CompiledProgram(OpenDevice device, smalti_module *module)
+      : device(std::move(device)), module(module, smalti_module_free) {}
 
   std::vector<std::string> getFunctionNames() const override {
     std::vector<std::string> names;
-    while (const char *name = smalti_module_function_name(module.get(), names.size()))
+    while (const char *name =
+               smalti_module_function_name(module.get(), names.size()))
       names.emplace_back(name);
     return names;
   }
@@ -62,10 +108,11 @@ public:
   std::unique_ptr<Function> getFunction(const std::string &name) override {
     smalti_call *call = nullptr;
     check(smalti_call_create(module.get(), name.c_str(), &call));
-    return std::make_unique<CompiledFunction>(call);
+    return std::make_unique<CompiledFunction>(device, call);
   }
 
 private:
+  OpenDevice device;
   std::unique_ptr<smalti_module, void (*)(smalti_module *)> module;
 };
 
@@ -73,7 +120,8 @@ private:
 
 static constexpr const char *kReference = "reference";
 
-Device::Device(const std::string &name, uint32_t threads) {
+Device::Device(const std::string &name, uint32_t threads)
+    : isCpu(name == "cpu") {
   if (name == kReference)
     return;
   smalti_device *opened = nullptr;
@@ -111,30 +159,5 @@ std::unique_ptr<Program> Device::load(const Source &source,
   } catch (const Error &error) {
     throw Error(error.code, source.name, ": ", error.what());
   }
-  return std::make_unique<CompiledProgram>(module);
-}
-
-Timing smalti::benchmark(Function &function, Tensors inputs, Tensors outputs,
-                         double seconds) {
-  constexpr double kSamples = 16, kMaxRepeats = 2000;
-  constexpr size_t kMinSamples = 3;
-  using Clock = std::chrono::steady_clock;
-  double estimate = function.time(inputs, outputs, 1);
-  uint32_t repeats = 1;
-  std::vector<double> samples;
-  auto sampleFor = [&](double duration, size_t minimum, bool adapts) {
-    samples.clear();
-    auto end = Clock::now() + std::chrono::duration<double>(duration);
-    while (samples.size() < minimum || Clock::now() < end) {
-      if (adapts)
-        repeats = static_cast<uint32_t>(
-            std::clamp(seconds / kSamples / std::max(estimate, 1e-9), 1.0, kMaxRepeats));
-      estimate = function.time(inputs, outputs, repeats);
-      samples.push_back(estimate);
-    }
-  };
-  sampleFor(seconds / 2, 0, /*adapts=*/true);
-  sampleFor(seconds, kMinSamples, /*adapts=*/false);
-  std::ranges::sort(samples);
-  return {samples[samples.size() / 2], samples.front(), samples.size() * repeats};
+  return std::make_unique<CompiledProgram>(OpenDevice{device, isCpu}, module);
 }

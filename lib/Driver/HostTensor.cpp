@@ -25,10 +25,12 @@ int64_t smalti::countElements(const smalti_tensor &type) {
 HostTensor::HostTensor(const smalti_tensor &type)
     : tensor(type),
       memory(std::aligned_alloc(
-                 kAlignment, llvm::alignTo(smalti_tensor_bytes(&type) + 1, kAlignment)),
+                 kAlignment,
+                 llvm::alignTo(smalti_tensor_bytes(&type) + 1, kAlignment)),
              std::free) {
   if (!memory)
-    throw Error(SMALTI_OUT_OF_MEMORY, "there is not enough memory for ", typeName(type));
+    throw Error(SMALTI_OUT_OF_MEMORY, "there is not enough memory for ",
+                typeName(type));
   tensor.data = memory.get();
   tensor.buffer = nullptr;
 }

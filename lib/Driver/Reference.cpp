@@ -1,5 +1,6 @@
 // The interpreter behind the same interface as a device.
 
+#include "Sampling.h"
 #include "Session.h"
 #include "smalti/Dialect/Plan/IR/Plan.h"
 #include "smalti/Pipelines/Pipelines.h"
@@ -42,7 +43,8 @@ static std::vector<smalti_tensor> getTypes(ArrayRef<Tensor> tensors) {
 static std::vector<smalti_tensor> getPhysicalTypes(TypeRange declared) {
   std::vector<smalti_tensor> types;
   for (Type type : declared)
-    types.push_back(getRuntimeType(getPhysicalType(cast<RankedTensorType>(type))));
+    types.push_back(
+        getRuntimeType(getPhysicalType(cast<RankedTensorType>(type))));
   return types;
 }
 
@@ -56,7 +58,8 @@ struct SharedSession : Session {
 
 class ReferenceFunction : public Function {
 public:
-  ReferenceFunction(std::shared_ptr<SharedSession> session, func::FuncOp function)
+  ReferenceFunction(std::shared_ptr<SharedSession> session,
+                    func::FuncOp function)
       : session(std::move(session)), function(function),
         name(function.getSymName()),
         declaredInputs(getPhysicalTypes(function.getArgumentTypes())),
@@ -67,7 +70,9 @@ public:
 
   std::vector<smalti_tensor> infer(Tensors inputs) override {
     checkTypes(name.c_str(), "input", inputs, declaredInputs);
-    auto isStatic = [](const smalti_tensor &type) { return hasType(type, type); };
+    auto isStatic = [](const smalti_tensor &type) {
+      return hasType(type, type);
+    };
     if (llvm::all_of(declaredOutputs, isStatic))
       return declaredOutputs;
     std::scoped_lock lock(session->mutex);
@@ -82,12 +87,16 @@ public:
       writeTensor(result, output);
   }
 
-  double time(Tensors inputs, Tensors outputs, uint32_t repeats) override {
-    auto start = std::chrono::steady_clock::now();
-    for (uint32_t i = 0; i < repeats; ++i)
-      invoke(inputs, outputs);
-    std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-    return elapsed.count() / repeats;
+  Timing benchmark(Tensors inputs, Tensors outputs, double seconds) override {
+    auto time = [&](uint32_t repeats) {
+      auto start = std::chrono::steady_clock::now();
+      for (uint32_t i = 0; i < repeats; ++i)
+        invoke(inputs, outputs);
+      std::chrono::duration<double> elapsed =
+          std::chrono::steady_clock::now() - start;
+      return elapsed.count() / repeats;
+    };
+    return sample(time, /*warmUpSeconds=*/0, seconds);
   }
 
   std::string explain() override {
@@ -97,8 +106,10 @@ public:
   std::vector<Tensor> run(Tensors inputs) {
     checkTypes(name.c_str(), "input", inputs, declaredInputs);
     std::vector<Tensor> arguments;
-    for (auto [input, type] : llvm::zip_equal(inputs, function.getArgumentTypes()))
-      arguments.push_back(readTensor(input, cast<ShapedType>(type).getElementType()));
+    for (auto [input, type] :
+         llvm::zip_equal(inputs, function.getArgumentTypes()))
+      arguments.push_back(
+          readTensor(input, cast<ShapedType>(type).getElementType()));
     FailureOr<std::vector<Tensor>> results =
         reference::interpret(function, std::move(arguments));
     session->check(results);
@@ -162,8 +173,9 @@ static bool agrees(reference::Element expected, uint64_t bits, Type type) {
           std::abs(value - wanted) <= expected.slack);
 }
 
-void smalti::checkWithReference(const Source &source, const std::string &function,
-                                Tensors inputs, Tensors outputs) {
+void smalti::checkWithReference(const Source &source,
+                                const std::string &function, Tensors inputs,
+                                Tensors outputs) {
   ReferenceProgram program(source);
   std::vector<Tensor> results = program.find(function).run(inputs);
   checkTypes(function.c_str(), "output", outputs, getTypes(results));
@@ -174,14 +186,18 @@ void smalti::checkWithReference(const Source &source, const std::string &functio
     std::string first;
     for (auto [position, element] : llvm::enumerate(expected.getElements())) {
       auto offset = static_cast<int64_t>(position);
-      uint64_t bits = readElement(output.data, offset, smalti_dtype_bits(output.dtype));
+      uint64_t bits =
+          readElement(output.data, offset, smalti_dtype_bits(output.dtype));
       if (agrees(element, bits, type) || wrong++ != 0)
         continue;
-      reference::Shape index =
-          Layout::getRowMajor(output.rank).getIndex(expected.getShape(), offset);
-      first = (std::ostringstream() << "[" << llvm::formatv("{0}", llvm::iterator_range(index)).str()
-               << "] is " << std::setprecision(10) << reference::toDouble(bits, type)
-               << ", not " << reference::toDouble(element.bits, type)).str();
+      reference::Shape index = Layout::getRowMajor(output.rank)
+                                   .getIndex(expected.getShape(), offset);
+      first = (std::ostringstream()
+               << "[" << llvm::formatv("{0}", llvm::iterator_range(index)).str()
+               << "] is " << std::setprecision(10)
+               << reference::toDouble(bits, type) << ", not "
+               << reference::toDouble(element.bits, type))
+                  .str();
     }
     if (wrong != 0)
       throw Error(SMALTI_DEVICE_FAILURE, "check failed: result ", number,

@@ -8,7 +8,8 @@ using namespace smalti::reference;
 /// The place in a tensor that `layout` gives to the loops' `index`.
 static Shape locate(const Layout &layout, IndexRef index) {
   return llvm::map_to_vector(layout.getFactors(), [&](Layout::Factor factor) {
-    int64_t digit = factor.dim == Layout::kNoDim ? 0 : index[factor.dim] / factor.divisor;
+    int64_t digit =
+        factor.dim == Layout::kNoDim ? 0 : index[factor.dim] / factor.divisor;
     return factor.isOuter() ? digit : digit % factor.block;
   });
 }
@@ -17,7 +18,8 @@ static Shape locate(const Layout &layout, IndexRef index) {
 /// moving that argument either way makes.
 static Element evaluate(ScalarEvaluator &evaluator, ArrayRef<Element> arguments,
                         TypeRange types, Type resultType) {
-  auto bits = llvm::map_to_vector(arguments, [](Element at) { return at.bits; });
+  auto bits =
+      llvm::map_to_vector(arguments, [](Element at) { return at.bits; });
   Element result{evaluator(bits)};
   for (auto [argument, type, moved] : llvm::zip_equal(arguments, types, bits)) {
     if (argument.slack == 0)
@@ -38,16 +40,20 @@ static Element evaluate(ScalarEvaluator &evaluator, ArrayRef<Element> arguments,
 /// arguments are from `leading`, if given, and then the op's inputs from
 /// `firstInput` on.
 static FailureOr<Tensor> tabulate(FormOp op, const Frame &frame, Region &region,
-                                  IndexRef sizes, Type type, unsigned firstInput,
+                                  IndexRef sizes, Type type,
+                                  unsigned firstInput,
                                   const Tensor *leading = nullptr) {
   FailureOr<ScalarEvaluator> evaluator = ScalarEvaluator::create(region);
   if (failed(evaluator))
     return failure();
   SmallVector<std::pair<const Tensor *, Layout>> inputs;
   if (leading)
-    inputs.emplace_back(leading, Layout::getRowMajor(leading->getShape().size()));
-  for (unsigned input = firstInput; inputs.size() < region.getNumArguments(); ++input)
-    inputs.emplace_back(&frame.get(op.getInputs()[input]), op.getInputLayout(input));
+    inputs.emplace_back(leading,
+                        Layout::getRowMajor(leading->getShape().size()));
+  for (unsigned input = firstInput; inputs.size() < region.getNumArguments();
+       ++input)
+    inputs.emplace_back(&frame.get(op.getInputs()[input]),
+                        op.getInputLayout(input));
   auto types = llvm::map_to_vector(
       inputs, [](const auto &input) { return input.first->getElementType(); });
 
@@ -64,12 +70,14 @@ static FailureOr<Tensor> tabulate(FormOp op, const Frame &frame, Region &region,
 static FailureOr<Shape> getCheckedSizes(FormOp op, const Frame &frame) {
   Shape sizes = frame.getSizes(op.getSizes());
   if (llvm::any_of(sizes, [](int64_t size) { return size < 0; }))
-    return emitError(op.getLoc()) << "a size is negative: " << formatShape(sizes);
+    return emitError(op.getLoc())
+           << "a size is negative: " << formatShape(sizes);
   for (auto [index, input] : llvm::enumerate(op.getInputs())) {
     Layout layout = op.getInputLayout(index);
     Shape shape = layout.getPhysicalShape(sizes);
-    for (auto [factor, extent, declared] : llvm::zip_equal(
-             layout.getFactors(), shape, cast<ShapedType>(input.getType()).getShape()))
+    for (auto [factor, extent, declared] :
+         llvm::zip_equal(layout.getFactors(), shape,
+                         cast<ShapedType>(input.getType()).getShape()))
       if (factor.dim == Layout::kNoDim)
         extent = std::max(extent, declared);
     if (failed(expectShape(op, "an input", frame.get(input), shape)))
@@ -112,8 +120,9 @@ FailureOr<Tensor> reference::run(ContractionOp op, const Frame &frame) {
     Shape own = *sizes, order = llvm::to_vector(llvm::seq(m));
     own[unused] = 1;
     order.append({row, column});
-    FailureOr<Tensor> factors = tabulate(form, frame, op.getFactorRegion(side), own,
-                                         op.getFactorType(side), op.getFirstInput(side));
+    FailureOr<Tensor> factors =
+        tabulate(form, frame, op.getFactorRegion(side), own,
+                 op.getFactorType(side), op.getFirstInput(side));
     if (failed(factors))
       return failure();
     return selectDims(*factors, order);
@@ -123,11 +132,12 @@ FailureOr<Tensor> reference::run(ContractionOp op, const Frame &frame) {
   if (failed(lhs) || failed(rhs))
     return failure();
 
-  Tensor sums = multiply(*lhs, *rhs, IndexRef(*sizes).take_front(m), op.getSumType());
+  Tensor sums =
+      multiply(*lhs, *rhs, IndexRef(*sizes).take_front(m), op.getSumType());
   (*sizes)[k] = 1;
-  FailureOr<Tensor> result =
-      tabulate(form, frame, op.getEpilogue(), *sizes, op.getType().getElementType(),
-               form.getInputs().size() - op.getEpilogueInputs().size(), &sums);
+  FailureOr<Tensor> result = tabulate(
+      form, frame, op.getEpilogue(), *sizes, op.getType().getElementType(),
+      form.getInputs().size() - op.getEpilogueInputs().size(), &sums);
   if (failed(result))
     return failure();
   return result->pack(form.getResultLayout());

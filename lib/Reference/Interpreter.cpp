@@ -18,23 +18,26 @@ LogicalResult reference::expectShape(Operation *op, StringRef role,
                                      const Tensor &tensor, IndexRef shape) {
   if (tensor.getShape() == shape)
     return success();
-  return emitError(op->getLoc())
-         << "the inputs do not fit together: " << role << " is "
-         << formatShape(tensor.getShape()) << ", but must be " << formatShape(shape);
+  return emitError(op->getLoc()) << "the inputs do not fit together: " << role
+                                 << " is " << formatShape(tensor.getShape())
+                                 << ", but must be " << formatShape(shape);
 }
 
 FailureOr<Shape> reference::broadcastShapes(Operation *op, const Frame &frame,
-                                            ValueRange operands, size_t skipped) {
+                                            ValueRange operands,
+                                            size_t skipped) {
   Shape fastestFirst;
   for (Value operand : operands) {
-    IndexRef declared = cast<ShapedType>(operand.getType()).getShape().drop_back(skipped);
+    IndexRef declared =
+        cast<ShapedType>(operand.getType()).getShape().drop_back(skipped);
     IndexRef actual = frame.get(operand).getShape().drop_back(skipped);
     fastestFirst.resize(std::max(fastestFirst.size(), actual.size()), -1);
     for (auto [size, own, given] :
          llvm::zip(fastestFirst, reverse(declared), reverse(actual))) {
       if (own != 1 && size != -1 && size != given)
-        return emitError(op->getLoc()) << "the inputs do not fit together: sizes "
-                                       << size << " and " << given << " do not broadcast";
+        return emitError(op->getLoc())
+               << "the inputs do not fit together: sizes " << size << " and "
+               << given << " do not broadcast";
       if (own != 1)
         size = given;
     }
@@ -47,8 +50,10 @@ static Tensor getConstant(DenseElementsAttr value) {
   Tensor tensor(value.getElementType(), value.getType().getShape());
   for (auto [element, bits] :
        llvm::zip_equal(tensor.getElements(),
-                       value.bitcast(IntegerType::get(value.getContext(),
-                                                      value.getType().getElementTypeBitWidth()))
+                       value
+                           .bitcast(IntegerType::get(
+                               value.getContext(),
+                               value.getType().getElementTypeBitWidth()))
                            .getValues<APInt>()))
     element.bits = bits.getZExtValue();
   return tensor;
@@ -63,7 +68,8 @@ static LogicalResult step(Operation *op, Frame &frame) {
               return failure();
             if (failed(verifyCompatibleShape(result->getShape(),
                                              typed.getType().getShape())))
-              return expectShape(op, "the result", *result, typed.getType().getShape());
+              return expectShape(op, "the result", *result,
+                                 typed.getType().getShape());
             frame.tensors[typed] = std::move(*result);
             return success();
           })
@@ -71,7 +77,8 @@ static LogicalResult step(Operation *op, Frame &frame) {
         if (auto dense = dyn_cast<DenseElementsAttr>(constant.getValue()))
           frame.tensors[constant] = getConstant(dense);
         else
-          frame.sizes[constant] = getConstantIntValue(constant.getValue()).value_or(0);
+          frame.sizes[constant] =
+              getConstantIntValue(constant.getValue()).value_or(0);
         return success();
       })
       .Case([&](tensor::DimOp dim) -> LogicalResult {
@@ -107,14 +114,16 @@ static Shape getLogicalShape(RankedTensorType type, IndexRef physical) {
   return shape;
 }
 
-FailureOr<std::vector<Tensor>> reference::interpret(func::FuncOp function,
-                                                    std::vector<Tensor> arguments) {
+FailureOr<std::vector<Tensor>>
+reference::interpret(func::FuncOp function, std::vector<Tensor> arguments) {
   Frame frame;
-  for (auto [value, array] : llvm::zip_equal(function.getArguments(), arguments)) {
+  for (auto [value, array] :
+       llvm::zip_equal(function.getArguments(), arguments)) {
     auto type = cast<RankedTensorType>(value.getType());
     frame.tensors[value] =
         type.getEncoding()
-            ? array.unpack(getLayout(type), getLogicalShape(type, array.getShape()))
+            ? array.unpack(getLayout(type),
+                           getLogicalShape(type, array.getShape()))
             : std::move(array);
   }
   for (Operation &op : function.front().without_terminator())
@@ -124,8 +133,9 @@ FailureOr<std::vector<Tensor>> reference::interpret(func::FuncOp function,
   std::vector<Tensor> results;
   for (Value value : function.front().back().getOperands()) {
     auto type = cast<RankedTensorType>(value.getType());
-    results.push_back(type.getEncoding() ? frame.get(value).pack(getLayout(type))
-                                         : frame.get(value));
+    results.push_back(type.getEncoding()
+                          ? frame.get(value).pack(getLayout(type))
+                          : frame.get(value));
   }
   return results;
 }

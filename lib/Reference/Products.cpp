@@ -34,7 +34,8 @@ struct Matrix {
 /// Doubles hold sums of 8-bit products exactly, and those of floats well enough
 /// to judge f32 by.
 static std::vector<double> sumProducts(const Matrix &lhs, const Matrix &rhs,
-                                       int64_t rows, int64_t columns, int64_t depth) {
+                                       int64_t rows, int64_t columns,
+                                       int64_t depth) {
   constexpr int64_t kRowsAtOnce = 8;
   std::vector<double> sums(rows * columns);
   auto sumRows = [&](int64_t first) {
@@ -85,7 +86,8 @@ static void addTo(Tensor &sums, const Tensor &addend) {
   Type type = sums.getElementType();
   forEachIndex(sums.getShape(), [&](IndexRef index) {
     Element &sum = sums[index];
-    double value = toDouble(sum.bits, type) + toDouble(addend[index].bits, type);
+    double value =
+        toDouble(sum.bits, type) + toDouble(addend[index].bits, type);
     sum.bits = fromDouble(value, type);
     sum.slack += addend[index].slack;
     if (sum.slack != 0)
@@ -114,7 +116,8 @@ FailureOr<Tensor> reference::run(MatmulOp op, const Frame &frame) {
   if (!op.getBias())
     return result;
   Shape biasShape(op.getBias().getType().getShape());
-  for (auto [size, full] : llvm::zip(reverse(biasShape), reverse(result.getShape())))
+  for (auto [size, full] :
+       llvm::zip(reverse(biasShape), reverse(result.getShape())))
     size = size == 1 ? 1 : full;
   if (failed(expectShape(op, "the bias", frame.get(op.getBias()), biasShape)))
     return failure();
@@ -131,9 +134,10 @@ FailureOr<Tensor> reference::run(Mmt4dOp op, const Frame &frame) {
   int64_t m0 = a[2], n0 = b[2], k0 = a[3];
   int64_t m = a[0] * m0, n = b[0] * n0, k = a[1] * k0;
   Tensor result =
-      multiply(lhs.unpack(Layout::getBlocked({0, 1}, {{0, m0}, {1, k0}}), {m, k}),
-               rhs.unpack(Layout::getBlocked({1, 0}, {{1, n0}, {0, k0}}), {k, n}),
-               /*batch=*/{}, op.getType().getElementType())
+      multiply(
+          lhs.unpack(Layout::getBlocked({0, 1}, {{0, m0}, {1, k0}}), {m, k}),
+          rhs.unpack(Layout::getBlocked({1, 0}, {{1, n0}, {0, k0}}), {k, n}),
+          /*batch=*/{}, op.getType().getElementType())
           .pack(Layout::getBlocked({0, 1}, {{0, m0}, {1, n0}}));
   if (!op.getAcc())
     return result;

@@ -30,7 +30,8 @@ double reference::toDouble(uint64_t bits, Type type) {
     return toFloat(bits, type).convertToDouble();
   if (type.isUnsignedInteger())
     return static_cast<double>(bits);
-  return static_cast<double>(llvm::SignExtend64(bits, type.getIntOrFloatBitWidth()));
+  return static_cast<double>(
+      llvm::SignExtend64(bits, type.getIntOrFloatBitWidth()));
 }
 
 uint64_t reference::fromDouble(double value, Type type) {
@@ -63,7 +64,9 @@ static Compute getFloatCompute(Operation *op, Type from, Type to) {
       .Case([&](MulFOp) { return on(std::multiplies()); })
       .Case([&](DivFOp) { return on(std::divides()); })
       .Case([&](NegFOp) { return on([](double a, double) { return -a; }); })
-      .Case([&](math::AbsFOp) { return on([](double a, double) { return std::abs(a); }); })
+      .Case([&](math::AbsFOp) {
+        return on([](double a, double) { return std::abs(a); });
+      })
       .Case([&](math::RoundEvenOp) {
         return on([](double a, double) { return std::nearbyint(a); });
       })
@@ -78,8 +81,10 @@ static Compute getFloatCompute(Operation *op, Type from, Type to) {
         };
       })
       .Case([&](CmpFOp compare) -> Compute {
-        return [=, predicate = compare.getPredicate()](uint64_t a, uint64_t b, uint64_t) {
-          return applyCmpPredicate(predicate, toFloat(a, from), toFloat(b, from));
+        return [=, predicate = compare.getPredicate()](uint64_t a, uint64_t b,
+                                                       uint64_t) {
+          return applyCmpPredicate(predicate, toFloat(a, from),
+                                   toFloat(b, from));
         };
       })
       .Default(Compute());
@@ -98,7 +103,8 @@ static Compute getIntegerCompute(Operation *op, Type from, Type to) {
   auto toFloatFrom = [=](bool isSigned) -> Compute {
     return [=](uint64_t a, uint64_t, uint64_t) {
       APFloat value(cast<FloatType>(to).getFloatSemantics());
-      value.convertFromAPInt(APInt(width, a), isSigned, APFloat::rmNearestTiesToEven);
+      value.convertFromAPInt(APInt(width, a), isSigned,
+                             APFloat::rmNearestTiesToEven);
       return value.bitcastToAPInt().getZExtValue();
     };
   };
@@ -117,8 +123,11 @@ static Compute getIntegerCompute(Operation *op, Type from, Type to) {
       .Case([&](MaxSIOp) { return on(llvm::APIntOps::smax); })
       .Case([&](MinUIOp) { return on(llvm::APIntOps::umin); })
       .Case([&](MaxUIOp) { return on(llvm::APIntOps::umax); })
-      .Case<ExtUIOp, TruncIOp>([&](auto) { return on([](Int a, Int) { return a; }); })
-      .Case([&](ExtSIOp) { return on([=](Int a, Int) { return a.sext(resultWidth); }); })
+      .Case<ExtUIOp, TruncIOp>(
+          [&](auto) { return on([](Int a, Int) { return a; }); })
+      .Case([&](ExtSIOp) {
+        return on([=](Int a, Int) { return a.sext(resultWidth); });
+      })
       .Case([&](SIToFPOp) { return toFloatFrom(true); })
       .Case([&](UIToFPOp) { return toFloatFrom(false); })
       .Case([&](CmpIOp compare) {
@@ -155,10 +164,12 @@ FailureOr<ScalarEvaluator> ScalarEvaluator::create(Region &region) {
   for (Operation &op : region.front().without_terminator()) {
     Step step{getCompute(&op), {}};
     if (!step.compute)
-      return op.emitError() << "the reference cannot run '" << op.getName() << "'";
+      return op.emitError()
+             << "the reference cannot run '" << op.getName() << "'";
     // An op with fewer operands sees its last one again.
     for (auto [index, operand] : llvm::enumerate(op.getOperands()))
-      std::fill(step.operands.begin() + index, step.operands.end(), slots[operand]);
+      std::fill(step.operands.begin() + index, step.operands.end(),
+                slots[operand]);
     evaluator.steps.push_back(std::move(step));
     slots.try_emplace(op.getResult(0), slots.size());
   }

@@ -3,7 +3,8 @@
 using namespace smalti;
 using namespace smalti::reference;
 
-void reference::forEachIndex(IndexRef shape, function_ref<void(IndexRef)> visit) {
+void reference::forEachIndex(IndexRef shape,
+                             function_ref<void(IndexRef)> visit) {
   Shape index(shape.size(), 0);
   for (int64_t left = llvm::product_of(shape); left > 0; --left) {
     visit(index);

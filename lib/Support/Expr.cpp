@@ -53,12 +53,22 @@ Expr Expr::operator*(const Operand &other) const {
 Expr Expr::operator/(const Operand &other) const {
   return isFloat() ? apply<DivFOp>(other) : apply<DivUIOp>(other);
 }
-Expr Expr::operator%(const Operand &other) const { return apply<RemUIOp>(other); }
-Expr Expr::operator&(const Operand &other) const { return apply<AndIOp>(other); }
+Expr Expr::operator%(const Operand &other) const {
+  return apply<RemUIOp>(other);
+}
+Expr Expr::operator&(const Operand &other) const {
+  return apply<AndIOp>(other);
+}
 Expr Expr::operator|(const Operand &other) const { return apply<OrIOp>(other); }
-Expr Expr::operator^(const Operand &other) const { return apply<XOrIOp>(other); }
-Expr Expr::operator<<(const Operand &other) const { return apply<ShLIOp>(other); }
-Expr Expr::operator>>(const Operand &other) const { return apply<ShRUIOp>(other); }
+Expr Expr::operator^(const Operand &other) const {
+  return apply<XOrIOp>(other);
+}
+Expr Expr::operator<<(const Operand &other) const {
+  return apply<ShLIOp>(other);
+}
+Expr Expr::operator>>(const Operand &other) const {
+  return apply<ShRUIOp>(other);
+}
 
 static Expr compare(const Expr &lhs, Value rhs, CmpFPredicate onFloats,
                     CmpIPredicate onIntegers) {

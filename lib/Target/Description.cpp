@@ -80,8 +80,8 @@ smalti::describeTarget(MLIRContext *context, StringRef target,
   Builder builder(context);
   SmallVector<StringRef> features;
   for (StringRef feature : description->features)
-    if (llvm::none_of(without,
-                      [&](StringRef name) { return feature.starts_with(name); }))
+    if (llvm::none_of(
+            without, [&](StringRef name) { return feature.starts_with(name); }))
       features.push_back(feature);
   NamedAttrList limits;
   for (const auto &[name, value] : description->limits) {

@@ -23,7 +23,8 @@ public:
   }
 
   /// `operands` are the sizes that stand for `dims` dimensions, then symbols.
-  uint32_t get(AffineExpr expr, ArrayRef<uint32_t> operands, unsigned dims = 0) {
+  uint32_t get(AffineExpr expr, ArrayRef<uint32_t> operands,
+               unsigned dims = 0) {
     if (auto constant = dyn_cast<AffineConstantExpr>(expr))
       return get(SizeOp::Constant, constant.getValue());
     if (auto dim = dyn_cast<AffineDimExpr>(expr))
@@ -55,9 +56,10 @@ public:
       return failure();
     for (Operation &op : function.front().without_terminator())
       if (failed(TypeSwitch<Operation *, LogicalResult>(&op)
-                     .Case<arith::ConstantOp, memref::DimOp, affine::AffineApplyOp,
-                           memref::AllocOp, plan::ConstantOp, plan::RequireOp,
-                           plan::DispatchOp>([&](auto typed) { return add(typed); })
+                     .Case<arith::ConstantOp, memref::DimOp,
+                           affine::AffineApplyOp, memref::AllocOp,
+                           plan::ConstantOp, plan::RequireOp, plan::DispatchOp>(
+                         [&](auto typed) { return add(typed); })
                      .Default([](Operation *other) -> LogicalResult {
                        return other->emitOpError("cannot be part of a plan");
                      })))
@@ -134,8 +136,9 @@ private:
   }
 
   LogicalResult add(affine::AffineApplyOp op) {
-    uint32_t size = table.get(op.getMap().getResult(0), getSizes(op.getOperands()),
-                              op.getMap().getNumDims());
+    uint32_t size =
+        table.get(op.getMap().getResult(0), getSizes(op.getOperands()),
+                  op.getMap().getNumDims());
     sizes[op] = size;
     return success();
   }
@@ -192,16 +195,16 @@ private:
     for (Value memref : llvm::concat<Value>(op.getInputs(), op.getOutputs()))
       bufferNumbers.push_back(buffers[memref]);
     std::vector<Offset<format::Variant>> variants;
-    auto kernel =
-        file.symbols.lookupNearestSymbolFrom<plan::KernelOp>(op, op.getKernelAttr());
+    auto kernel = file.symbols.lookupNearestSymbolFrom<plan::KernelOp>(
+        op, op.getKernelAttr());
     for (plan::VariantOp variant : kernel.getOps<plan::VariantOp>())
       variants.push_back(writeVariant(variant, sizeNumbers));
     std::vector<uint32_t> productSizes;
     if (std::optional<AffineMap> loops = kernel.getProductSizes())
       for (AffineExpr size : loops->getResults())
         productSizes.push_back(table.get(size, sizeNumbers));
-    dispatches.push_back(
-        format::CreateDispatchDirect(out, &bufferNumbers, &sizeNumbers, &variants, &productSizes));
+    dispatches.push_back(format::CreateDispatchDirect(
+        out, &bufferNumbers, &sizeNumbers, &variants, &productSizes));
     return success();
   }
 

@@ -34,7 +34,8 @@ static LogicalResult addRequirements(plan::VariantOp variant,
   if (variant.getLimits())
     for (NamedAttribute limit : variant.getLimitsAttr())
       requirements.addLimit(
-          limit.getName(), cast<IntegerAttr>(limit.getValue()).getValue().getSExtValue());
+          limit.getName(),
+          cast<IntegerAttr>(limit.getValue()).getValue().getSExtValue());
   if (target.isCpu())
     return success();
 
@@ -68,8 +69,9 @@ writeKernel(plan::VariantOp variant, plan::TargetAttr target,
   auto entryString = out.CreateString(entry);
   return format::CreateKernel(
       out, entryString,
-      out.CreateString(explanation.empty() ? variant.getKernel().getSymName().str()
-                                           : explanation.str()),
+      out.CreateString(explanation.empty()
+                           ? variant.getKernel().getSymName().str()
+                           : explanation.str()),
       variant.getScratchBytes(), words, variant.getSubgroupSize());
 }
 
@@ -100,8 +102,10 @@ FailureOr<std::string> smalti::writeModule(ModuleOp module) {
   Requirements requirements;
   std::vector<Offset<format::Kernel>> kernels;
   for (plan::VariantOp variant : plan::getVariants(module)) {
-    FailureOr<Offset<format::Kernel>> kernel = writeKernel(variant, target, out);
-    if (failed(kernel) || failed(addRequirements(variant, target, requirements)))
+    FailureOr<Offset<format::Kernel>> kernel =
+        writeKernel(variant, target, out);
+    if (failed(kernel) ||
+        failed(addRequirements(variant, target, requirements)))
       return failure();
     file.kernelNumbers[variant] = kernels.size();
     kernels.push_back(*kernel);
@@ -133,7 +137,7 @@ FailureOr<std::string> smalti::writeModule(ModuleOp module) {
   for (const auto &[name, minimum] : requirements.limits)
     limits.push_back(format::CreateLimitDirect(out, name.c_str(), minimum));
   out.Finish(format::CreateModuleDirect(out, target.getKind().str().c_str(),
-                                        &features, &limits, &kernels, &functions,
-                                        &sharedObject));
+                                        &features, &limits, &kernels,
+                                        &functions, &sharedObject));
   return frame(file);
 }

@@ -34,12 +34,14 @@ createMachine(Location loc, plan::TargetAttr target) {
     LLVMInitializeX86AsmParser();
   });
   if (!target.has(kArchitecture)) {
-    emitError(loc) << "expected a CPU with the feature \"" << kArchitecture << "\"";
+    emitError(loc) << "expected a CPU with the feature \"" << kArchitecture
+                   << "\"";
     return nullptr;
   }
   llvm::Triple triple(kArchitecture + "-unknown-linux-gnu");
   std::string unused;
-  const llvm::Target *backEnd = llvm::TargetRegistry::lookupTarget(triple, unused);
+  const llvm::Target *backEnd =
+      llvm::TargetRegistry::lookupTarget(triple, unused);
   std::unique_ptr<llvm::MCSubtargetInfo> baseline(
       backEnd->createMCSubtargetInfo(triple, "", ""));
 
@@ -62,7 +64,8 @@ createMachine(Location loc, plan::TargetAttr target) {
 
 /// Gives every function the target's features, so that ukernels inline, and
 /// hides all but the kernels.
-static void unifyFunctions(llvm::Module &module, const llvm::StringSet<> &entries,
+static void unifyFunctions(llvm::Module &module,
+                           const llvm::StringSet<> &entries,
                            const llvm::TargetMachine &machine) {
   for (llvm::Function &function : module) {
     if (function.isDeclaration())
@@ -117,10 +120,11 @@ static llvm::Expected<std::string> link(llvm::Module &module,
   machine.addPassesToEmitFile(passes, objectStream, nullptr,
                               llvm::CodeGenFileType::ObjectFile);
   passes.run(module);
-  if (llvm::Error error = llvm::writeToOutput(objectPath, [&](raw_ostream &out) {
-        out << object;
-        return llvm::Error::success();
-      }))
+  if (llvm::Error error =
+          llvm::writeToOutput(objectPath, [&](raw_ostream &out) {
+            out << object;
+            return llvm::Error::success();
+          }))
     return error;
 
   // lld keeps its state in globals.

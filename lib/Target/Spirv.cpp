@@ -12,8 +12,8 @@ static LogicalResult validate(Location loc, ArrayRef<uint32_t> words) {
   std::unique_ptr<spv_context_t, void (*)(spv_context)> context(
       spvContextCreate(SPV_ENV_VULKAN_1_3), spvContextDestroy);
   spv_diagnostic diagnostic = nullptr;
-  if (spvValidateBinary(context.get(), words.data(), words.size(), &diagnostic) ==
-      SPV_SUCCESS)
+  if (spvValidateBinary(context.get(), words.data(), words.size(),
+                        &diagnostic) == SPV_SUCCESS)
     return success();
   emitError(loc) << "invalid SPIR-V: "
                  << std::string(diagnostic ? diagnostic->error : "it is empty");
@@ -26,7 +26,8 @@ FailureOr<SpirvBinary> smalti::serializeSpirv(plan::VariantOp variant) {
   Operation &body = variant.getBody()->front();
   if (auto readyMade = dyn_cast<plan::SpirvOp>(body)) {
     binary.entry = readyMade.getEntry();
-    llvm::append_range(binary.words, readyMade.getWords().getValues<uint32_t>());
+    llvm::append_range(binary.words,
+                       readyMade.getWords().getValues<uint32_t>());
   } else if (auto module = dyn_cast<spirv::ModuleOp>(body)) {
     auto entries = module.getOps<spirv::EntryPointOp>();
     if (!llvm::hasSingleElement(entries))

@@ -34,7 +34,10 @@ SmallVector<Ukernel> smalti::getUkernels(ContractionOp op,
 #define SMALTI_CONSIDER(ISA, LHS, RHS, ACC, M0, N0, K0)                        \
   consider({SMALTI_QUOTE_EXPANDED(                                             \
                 SMALTI_UKERNEL_NAME(ISA, LHS, RHS, ACC, M0, N0, K0)),          \
-            #ISA, LHS, RHS, {M0, N0, K0}},                                     \
+            #ISA,                                                              \
+            LHS,                                                               \
+            RHS,                                                               \
+            {M0, N0, K0}},                                                     \
            ACC, ukernel::features::ISA);
   SMALTI_UKERNELS(SMALTI_CONSIDER)
   return ukernels;

@@ -17,16 +17,19 @@ PipelineOptions CommonFlags::getOptions() const {
 
 Source CommonFlags::readProgram() const {
   if (program.empty())
-    throw Error(SMALTI_INVALID_ARGUMENT,
-                "name a program, or - for standard input; --help lists the options");
+    throw Error(
+        SMALTI_INVALID_ARGUMENT,
+        "name a program, or - for standard input; --help lists the options");
   return {program == "-" ? "<stdin>" : program.getValue(), readFile(program)};
 }
 
-int smalti::runTool(int argc, char **argv, CommonFlags &flags, StringRef overview,
-                    function_ref<void()> body) {
+int smalti::runTool(int argc, char **argv, CommonFlags &flags,
+                    StringRef overview, function_ref<void()> body) {
   llvm::InitLLVM init(argc, argv);
-  llvm::setBugReportMsg("This is a fault in Smalti. Please report it, with the input.\n");
-  cl::SetVersionPrinter([](raw_ostream &out) { out << "Smalti " SMALTI_VERSION "\n"; });
+  llvm::setBugReportMsg(
+      "This is a fault in Smalti. Please report it, with the input.\n");
+  cl::SetVersionPrinter(
+      [](raw_ostream &out) { out << "Smalti " SMALTI_VERSION "\n"; });
   cl::HideUnrelatedOptions(flags.category);
   cl::ParseCommandLineOptions(argc, argv, overview);
   try {

@@ -14,12 +14,14 @@ namespace cl = llvm::cl;
 
 struct CommonFlags {
   cl::OptionCategory category{"Smalti options"};
-  cl::opt<std::string> program{cl::Positional, cl::desc("<program>"), cl::cat(category)};
+  cl::opt<std::string> program{cl::Positional, cl::desc("<program>"),
+                               cl::cat(category)};
   cl::opt<std::string> config{
       "config", cl::value_desc("fields"), cl::cat(category),
       cl::desc("Override the heuristic, as in 'tile = [64, 64, 32]'")};
   cl::list<std::string> without{
-      "without", cl::value_desc("feature"), cl::CommaSeparated, cl::cat(category),
+      "without", cl::value_desc("feature"), cl::CommaSeparated,
+      cl::cat(category),
       cl::desc("Compile as if the device lacked the features that start so")};
 
   PipelineOptions getOptions() const;

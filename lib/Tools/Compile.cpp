@@ -6,10 +6,12 @@ using namespace smalti;
 int smalti::compileMain(int argc, char **argv) {
   CommonFlags flags;
   cl::opt<std::string> target(
-      "target", cl::init("cpu"), cl::value_desc("device"), cl::cat(flags.category),
+      "target", cl::init("cpu"), cl::value_desc("device"),
+      cl::cat(flags.category),
       cl::desc("cpu (the default), vulkan, vulkan:N, or a JSON file from "
                "smalti-run --describe-device"));
-  cl::opt<std::string> output("o", cl::value_desc("file"), cl::cat(flags.category),
+  cl::opt<std::string> output("o", cl::value_desc("file"),
+                              cl::cat(flags.category),
                               cl::desc("The .smalti file to write"));
 
   return runTool(argc, argv, flags, "Compiles MLIR to a .smalti file\n", [&] {

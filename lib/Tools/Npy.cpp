@@ -43,7 +43,8 @@ static smalti_dtype findDType(StringRef code, smalti_dtype expected) {
        (code == "f1" && expected == SMALTI_F8E5M2)))
     return expected;
   for (int value = 0; value < SMALTI_DTYPE_COUNT; ++value)
-    if (auto dtype = static_cast<smalti_dtype>(value); getTypeCode(dtype) == code)
+    if (auto dtype = static_cast<smalti_dtype>(value);
+        getTypeCode(dtype) == code)
       return dtype;
   throw refuse("it holds NumPy's type '", code.str(), "', not ",
                smalti_dtype_name(expected));
@@ -53,7 +54,8 @@ static smalti_dtype findDType(StringRef code, smalti_dtype expected) {
 static SmallVector<StringRef> findField(StringRef header, StringRef key,
                                         StringRef value) {
   SmallVector<StringRef> groups;
-  if (!llvm::Regex(("['\"]" + key + "['\"] *: *" + value).str()).match(header, &groups))
+  if (!llvm::Regex(("['\"]" + key + "['\"] *: *" + value).str())
+           .match(header, &groups))
     throw refuse("its header has no '", key.str(), "' of an array of numbers");
   return groups;
 }
@@ -68,7 +70,8 @@ static void parseShape(StringRef text, smalti_tensor &type) {
       throw refuse("its size ", size.str(), " is too large");
 }
 
-static std::string toRowMajor(StringRef columnMajor, const smalti_tensor &type) {
+static std::string toRowMajor(StringRef columnMajor,
+                              const smalti_tensor &type) {
   ArrayRef<int64_t> shape(type.shape, type.rank);
   Layout reversed = Layout::getBlocked(
       llvm::to_vector(llvm::reverse(llvm::seq<int64_t>(type.rank))), {});
@@ -76,7 +79,8 @@ static std::string toRowMajor(StringRef columnMajor, const smalti_tensor &type) 
   std::string rowMajor;
   rowMajor.reserve(columnMajor.size());
   reference::forEachIndex(shape, [&](ArrayRef<int64_t> index) {
-    rowMajor += columnMajor.substr(reversed.getOffset(shape, index) * item, item);
+    rowMajor +=
+        columnMajor.substr(reversed.getOffset(shape, index) * item, item);
   });
   return rowMajor;
 }
@@ -85,7 +89,8 @@ static std::string toRowMajor(StringRef columnMajor, const smalti_tensor &type) 
 static void checkNibbles(StringRef bytes, smalti_dtype dtype) {
   for (auto [index, byte] : llvm::enumerate(bytes.bytes()))
     if (byte > 0xF && (dtype != SMALTI_I4 || byte < 0xF8))
-      throw refuse("element ", index, " does not fit in ", smalti_dtype_name(dtype));
+      throw refuse("element ", index, " does not fit in ",
+                   smalti_dtype_name(dtype));
 }
 
 HostTensor smalti::parseNpy(std::string_view file, smalti_dtype expected) {
@@ -97,12 +102,14 @@ HostTensor smalti::parseNpy(std::string_view file, smalti_dtype expected) {
   if (rest[0] < 1 || rest[0] > 3)
     throw refuse("it has .npy version ", +rest[0], ", and 1 to 3 are known");
   bool isFirstVersion = rest[0] == 1;
-  size_t headerBytes = isFirstVersion ? llvm::support::endian::read16le(rest.data() + 2)
-                                      : llvm::support::endian::read32le(rest.data() + 2);
+  size_t headerBytes = isFirstVersion
+                           ? llvm::support::endian::read16le(rest.data() + 2)
+                           : llvm::support::endian::read32le(rest.data() + 2);
   rest = rest.drop_front(isFirstVersion ? 4 : 6);
   if (headerBytes > std::min(rest.size(), kMaxHeaderBytes))
     throw refuse("its header is cut short or too long");
-  StringRef header = rest.take_front(headerBytes), data = rest.drop_front(headerBytes);
+  StringRef header = rest.take_front(headerBytes),
+            data = rest.drop_front(headerBytes);
 
   SmallVector<StringRef> descr =
       findField(header, "descr", "['\"]([<>|=]?)([a-zA-Z][0-9]*)['\"]");
@@ -132,17 +139,20 @@ std::string smalti::formatNpy(const HostTensor &tensor) {
   const smalti_tensor &type = tensor.get();
   size_t item = getItemBytes(type.dtype);
   StringRef code = getTypeCode(type.dtype);
-  std::string header = std::string("{'descr': '") + (item == 1 ? "|" : "<") +
-                       (code.empty() ? "u" + std::to_string(item) : code.str()) +
-                       "', 'fortran_order': False, 'shape': (";
+  std::string header =
+      std::string("{'descr': '") + (item == 1 ? "|" : "<") +
+      (code.empty() ? "u" + std::to_string(item) : code.str()) +
+      "', 'fortran_order': False, 'shape': (";
   for (int64_t size : shapeOf(type))
     header += std::to_string(size) + ", ";
   header += ")}";
-  header.resize(llvm::alignTo(kPrefixBytes + header.size() + 1, kAlignment) - kPrefixBytes,
+  header.resize(llvm::alignTo(kPrefixBytes + header.size() + 1, kAlignment) -
+                    kPrefixBytes,
                 ' ');
   header.back() = '\n';
 
-  std::string file = kMagic.str() + '\1' + '\0' + static_cast<char>(header.size() % 256) +
+  std::string file = kMagic.str() + '\1' + '\0' +
+                     static_cast<char>(header.size() % 256) +
                      static_cast<char>(header.size() / 256) + header;
   size_t start = file.size();
   file.resize(start + getArrayBytes(type));

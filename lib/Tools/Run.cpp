@@ -32,31 +32,43 @@ struct RunFlags : CommonFlags {
                "3xi8=1,-2,3. Without any, all are random")};
   cl::list<std::string> outputs{
       "output", cl::value_desc("file"), cl::cat(category),
-      cl::desc("The .npy file for the next result. Without any, they are printed")};
+      cl::desc(
+          "The .npy file for the next result. Without any, they are printed")};
   cl::opt<unsigned> threads{"threads", cl::cat(category),
                             cl::desc("CPU threads; by default all")};
-  cl::opt<uint64_t> seed{"seed", cl::cat(category), cl::desc("For random inputs")};
+  cl::opt<uint64_t> seed{"seed", cl::cat(category),
+                         cl::desc("For random inputs")};
   cl::opt<bool> check{"check", cl::cat(category),
                       cl::desc("Compare the results with the reference")};
   cl::opt<bool> benchmark{"benchmark", cl::cat(category),
                           cl::desc("Time the function on the device")};
-  cl::opt<bool> explain{"explain", cl::cat(category),
-                        cl::desc("Print each dispatch's kernel, tile and reason")};
+  cl::opt<bool> explain{
+      "explain", cl::cat(category),
+      cl::desc("Print each dispatch's kernel, tile and reason")};
   cl::opt<bool> listDevices{"list-devices", cl::cat(category),
                             cl::desc("Print the devices, and exit")};
   cl::opt<bool> describeDevice{
       "describe-device", cl::cat(category),
-      cl::desc("Print the device as JSON for smalti-compile --target, and exit")};
+      cl::desc(
+          "Print the device as JSON for smalti-compile --target, and exit")};
 
   RunOptions get() const {
-    return {device, function, {inputs.begin(), inputs.end()},
-            {outputs.begin(), outputs.end()}, threads, seed, check, benchmark, explain};
+    return {device,
+            function,
+            {inputs.begin(), inputs.end()},
+            {outputs.begin(), outputs.end()},
+            threads,
+            seed,
+            check,
+            benchmark,
+            explain};
   }
 };
 
 } // namespace
 
-static HostTensor readInput(const std::string &text, const smalti_tensor &declared,
+static HostTensor readInput(const std::string &text,
+                            const smalti_tensor &declared,
                             std::mt19937_64 &random) {
   std::optional<HostTensor> tensor;
   std::string file;
@@ -76,7 +88,8 @@ static HostTensor readInput(const std::string &text, const smalti_tensor &declar
   return std::move(*tensor);
 }
 
-static std::vector<HostTensor> getInputs(const RunOptions &options, Tensors declared) {
+static std::vector<HostTensor> getInputs(const RunOptions &options,
+                                         Tensors declared) {
   if (!options.inputs.empty() && options.inputs.size() != declared.size())
     throw Error(SMALTI_INVALID_ARGUMENT, "'", options.function, "' takes ",
                 declared.size(), " --input flags, not ", options.inputs.size());
@@ -85,55 +98,64 @@ static std::vector<HostTensor> getInputs(const RunOptions &options, Tensors decl
   for (auto [index, type] : llvm::enumerate(declared)) {
     if (options.inputs.empty()) {
       if (!hasType(type, type))
-        throw Error(SMALTI_INVALID_ARGUMENT, "input ", index, " of '", options.function,
-                    "' is ", typeName(type), ", so give each input with --input");
+        throw Error(SMALTI_INVALID_ARGUMENT, "input ", index, " of '",
+                    options.function, "' is ", typeName(type),
+                    ", so give each input with --input");
       inputs.push_back(makeRandomTensor(type, random));
       continue;
     }
     inputs.push_back(readInput(options.inputs[index], type, random));
     if (!hasType(inputs.back().get(), type))
-      throw Error(SMALTI_INVALID_ARGUMENT, options.inputs[index], ": input ", index,
-                  " of '", options.function, "' must be ", typeName(type), ", but is ",
-                  typeName(inputs.back().get()));
+      throw Error(SMALTI_INVALID_ARGUMENT, options.inputs[index], ": input ",
+                  index, " of '", options.function, "' must be ",
+                  typeName(type), ", but is ", typeName(inputs.back().get()));
   }
   if (options.inputs.empty() && !inputs.empty())
     llvm::errs() << "note: no --input was given, so the inputs are random\n";
   return inputs;
 }
 
-static std::vector<smalti_tensor> getViews(const std::vector<HostTensor> &tensors) {
+static std::vector<smalti_tensor>
+getViews(const std::vector<HostTensor> &tensors) {
   std::vector<smalti_tensor> views;
-  llvm::transform(tensors, std::back_inserter(views), std::mem_fn(&HostTensor::get));
+  llvm::transform(tensors, std::back_inserter(views),
+                  std::mem_fn(&HostTensor::get));
   return views;
 }
 
-static void printBenchmark(Function &function, Tensors inputs, Tensors outputs) {
-  Timing timing = benchmark(function, inputs, outputs, /*seconds=*/1);
+static void printBenchmark(Function &function, Tensors inputs,
+                           Tensors outputs) {
+  Timing timing = function.benchmark(inputs, outputs, /*seconds=*/1);
   double bytes = 0;
   for (Tensors tensors : {inputs, outputs})
     for (const smalti_tensor &tensor : tensors)
       bytes += static_cast<double>(smalti_tensor_bytes(&tensor));
   llvm::outs() << llvm::formatv(
-      "benchmark: {0:F2} us (median; fastest {1:F2} us; {2} runs)", timing.seconds * 1e6,
-      timing.fastestSeconds * 1e6, timing.runs);
+      "benchmark: {0:F2} us (median; fastest {1:F2} us; {2} runs)",
+      timing.seconds * 1e6, timing.fastestSeconds * 1e6, timing.runs);
   double perNanosecond = 1e-9 / std::max(timing.seconds, 1e-9);
   if (double operations = function.countOperations(); operations != 0)
     llvm::outs() << llvm::formatv(", {0:F1} GOP/s", operations * perNanosecond);
-  llvm::outs() << llvm::formatv(", {0:F1} GB/s of inputs and outputs\n", bytes * perNanosecond);
+  llvm::outs() << llvm::formatv(", {0:F1} GB/s of inputs and outputs\n",
+                                bytes * perNanosecond);
 }
 
-static void run(const Source &source, const PipelineOptions &pipeline, RunOptions options) {
+static void run(const Source &source, const PipelineOptions &pipeline,
+                RunOptions options) {
   std::unique_ptr<Program> program =
       Device(options.device, options.threads).load(source, pipeline);
-  if (std::vector<std::string> names = program->getFunctionNames(); options.function.empty())
+  if (std::vector<std::string> names = program->getFunctionNames();
+      options.function.empty())
     options.function = names.size() == 1 ? names[0] : "main";
   std::unique_ptr<Function> function = program->getFunction(options.function);
-  if (!options.outputs.empty() && options.outputs.size() != function->getOutputs().size())
+  if (!options.outputs.empty() &&
+      options.outputs.size() != function->getOutputs().size())
     throw Error(SMALTI_INVALID_ARGUMENT, "'", options.function, "' takes ",
                 function->getOutputs().size(), " --output flags, not ",
                 options.outputs.size());
 
-  std::vector<HostTensor> inputs = getInputs(options, function->getInputs()), outputs;
+  std::vector<HostTensor> inputs = getInputs(options, function->getInputs()),
+                          outputs;
   std::vector<smalti_tensor> inputViews = getViews(inputs);
   for (const smalti_tensor &type : function->infer(inputViews))
     outputs.emplace_back(type);
@@ -155,9 +177,11 @@ static void run(const Source &source, const PipelineOptions &pipeline, RunOption
       writeFile(options.outputs[index], formatNpy(output));
       continue;
     }
-    llvm::outs() << "result " << index << ": " << typeName(output.get()) << "\n";
+    llvm::outs() << "result " << index << ": " << typeName(output.get())
+                 << "\n";
     printTensor(llvm::outs(), output.get(),
-                /*abridge=*/options.explain || options.benchmark || options.check);
+                /*abridge=*/options.explain || options.benchmark ||
+                    options.check);
   }
 }
 
@@ -166,14 +190,15 @@ int smalti::runMain(int argc, char **argv) {
   if (cl::Option *taken = cl::getRegisteredOptions().lookup("threads"))
     taken->removeArgument();
   RunFlags flags;
-  return runTool(argc, argv, flags, "Runs a function of MLIR or of a .smalti file\n", [&] {
-    if (flags.listDevices) {
-      for (const auto &[name, model] : Device::list())
-        llvm::outs() << llvm::left_justify(name, 11) << model << "\n";
-    } else if (flags.describeDevice) {
-      llvm::outs() << Device(flags.device, flags.threads).getDescription();
-    } else {
-      run(flags.readProgram(), flags.getOptions(), flags.get());
-    }
-  });
+  return runTool(
+      argc, argv, flags, "Runs a function of MLIR or of a .smalti file\n", [&] {
+        if (flags.listDevices) {
+          for (const auto &[name, model] : Device::list())
+            llvm::outs() << llvm::left_justify(name, 11) << model << "\n";
+        } else if (flags.describeDevice) {
+          llvm::outs() << Device(flags.device, flags.threads).getDescription();
+        } else {
+          run(flags.readProgram(), flags.getOptions(), flags.get());
+        }
+      });
 }

@@ -1,6 +1,4 @@
-#include "Mmt4d.h"
-
-#include <immintrin.h>
+#include "X86.h"
 
 namespace smalti::ukernel {
 namespace {
@@ -22,7 +20,8 @@ struct Product<i8, i8> {
     return _mm512_set1_epi32(load<i32>(from));
   }
   static Sum multiplyAdd(Sum sum, __m512i row, Bytes columns) {
-    return Sum(_mm512_dpbusd_epi32(__m512i(sum), __m512i(columns), row));
+    return pinOrder(
+        Sum(_mm512_dpbusd_epi32(__m512i(sum), __m512i(columns), row)));
   }
   /// Lane m gains what the offset added to row m in this step.
   template <int M0>

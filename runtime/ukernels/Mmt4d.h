@@ -31,9 +31,9 @@ template <typename Product>
 concept OffsetsRhs = requires { Product::kRhsOffset; };
 
 template <typename Product, typename Lhs, typename Rhs, int M0, int N0, int K0>
-[[gnu::always_inline]] inline void
-mmt4dTile(void *tile, const Lhs *lhs, const Rhs *rhs, int64_t steps,
-          bool accumulate) {
+[[gnu::always_inline]] inline void mmt4dTile(void *tile, const Lhs *lhs,
+                                             const Rhs *rhs, int64_t steps,
+                                             bool accumulate) {
   using Sum = typename Product::Sum;
   constexpr int kLanes = sizeof(Sum) / sizeof(Sum{}[0]);
   constexpr int kVectors = N0 / kLanes;
@@ -64,7 +64,8 @@ mmt4dTile(void *tile, const Lhs *lhs, const Rhs *rhs, int64_t steps,
   for (int m = 0; m < M0; ++m) {
 #pragma GCC unroll 16
     for (int n = 0; n < kVectors; ++n) {
-      char *slot = static_cast<char *>(tile) + ((m * kVectors + n) * sizeof(Sum));
+      char *slot =
+          static_cast<char *>(tile) + ((m * kVectors + n) * sizeof(Sum));
       Sum sum = sums[m][n];
       if constexpr (OffsetsRhs<Product>)
         sum -= rowExcess[m];

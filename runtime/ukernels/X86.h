@@ -10,6 +10,14 @@
 
 namespace smalti::ukernel {
 
+/// Keeps multiply-adds in the order written. Left free, the compiler regroups
+/// them and runs out of registers.
+template <typename Sum>
+[[gnu::always_inline]] inline Sum pinOrder(Sum sum) {
+  asm volatile("" : "+v"(sum));
+  return sum;
+}
+
 template <typename Isa, typename Lhs, typename Rhs>
 struct X86Product;
 
@@ -20,7 +28,7 @@ struct X86Product<Isa, f32, Rhs> {
   static Sum loadRhs(const f16 *from) { return Isa::loadHalves(from); }
   static Sum loadLhs(const f32 *from) { return load<f32>(from) - Sum{}; }
   static Sum multiplyAdd(Sum sum, Sum row, Sum columns) {
-    return Isa::fusedMultiplyAdd(row, columns, sum);
+    return pinOrder<Sum>(Isa::fusedMultiplyAdd(row, columns, sum));
   }
 };
 
@@ -37,11 +45,7 @@ struct X86Product<Isa, i16, Rhs> {
     return Pairs(Sum{} + load<uint32_t>(from));
   }
   static Sum multiplyAdd(Sum sum, Pairs row, Pairs columns) {
-    sum += Sum(Isa::multiplyPairs(row, columns));
-    // Pins the order. Left free, the compiler regroups the additions and runs
-    // out of registers.
-    asm volatile("" : "+v"(sum));
-    return sum;
+    return pinOrder(sum + Sum(Isa::multiplyPairs(row, columns)));
   }
 };
 

@@ -21,9 +21,9 @@ Buffer::Buffer(Context &context, size_t bytes, Use use)
                                         vk::PhysicalDeviceType::eDiscreteGpu) {
   context.checkProcess();
   using Usage = vk::BufferUsageFlagBits;
-  vk::BufferCreateInfo buffer(
-      {}, alignUp(std::max<size_t>(bytes, 1), kAlignment),
-      Usage::eTransferSrc | Usage::eTransferDst);
+  vk::BufferCreateInfo buffer({},
+                              alignUp(std::max<size_t>(bytes, 1), kAlignment),
+                              Usage::eTransferSrc | Usage::eTransferDst);
   if (use == Use::Kernels)
     buffer.usage |= Usage::eStorageBuffer | Usage::eShaderDeviceAddress;
 
@@ -40,9 +40,9 @@ Buffer::Buffer(Context &context, size_t bytes, Use use)
           .get<Limits>()
           .maxMemoryAllocationSize;
   if (buffer.size > limit)
-    throw Error(SMALTI_OUT_OF_MEMORY, "cannot allocate ", bytes, " bytes: ",
-                context.capabilities.description.model, " allows ", limit,
-                " in one piece");
+    throw Error(SMALTI_OUT_OF_MEMORY, "cannot allocate ", bytes,
+                " bytes: ", context.capabilities.description.model, " allows ",
+                limit, " in one piece");
   if (vmaCreateBufferWithAlignment(context.allocator.get(), buffer, &memory,
                                    kAlignment, &handle, &allocation,
                                    nullptr) != VK_SUCCESS)

@@ -53,7 +53,8 @@ static int64_t countCores(const vk::raii::PhysicalDevice &device,
            count;
   };
   if (extensions.contains(vk::NVShaderSmBuiltinsExtensionName))
-    return query(&vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV::shaderSMCount);
+    return query(
+        &vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV::shaderSMCount);
   if (extensions.contains(vk::AMDShaderCoreProperties2ExtensionName))
     return query(
         &vk::PhysicalDeviceShaderCoreProperties2AMD::activeComputeUnitCount);
@@ -81,6 +82,9 @@ Capabilities::Capabilities(const vk::raii::PhysicalDevice &device) {
   description.kind = "vulkan";
   description.model = properties.properties.deviceName.data();
 
+  if (properties.properties.deviceType == vk::PhysicalDeviceType::eCpu)
+    description.features.insert("software");
+
   // Vulkan 1.3 promises these.
   features.get<Features12>()
       .setBufferDeviceAddress(true)
@@ -102,6 +106,7 @@ Capabilities::Capabilities(const vk::raii::PhysicalDevice &device) {
   };
   vk::PhysicalDeviceFeatures &core = features.get<Features10>().features;
   enable("int64", core.shaderInt64, offered.get().features.shaderInt64);
+  enable("int16", core.shaderInt16, offered.get().features.shaderInt16);
   enable("float64", core.shaderFloat64, offered.get().features.shaderFloat64);
   enableIn("storage16", &Features11::storageBuffer16BitAccess);
   enableIn("storage8", &Features12::storageBuffer8BitAccess);
@@ -110,9 +115,8 @@ Capabilities::Capabilities(const vk::raii::PhysicalDevice &device) {
   enableIn("dot-product", &Features13::shaderIntegerDotProduct);
 
   // Cooperative-matrix kernels need to know their subgroup size.
-  canRequireSubgroupSize =
-      bool(properties13.requiredSubgroupSizeStages &
-           vk::ShaderStageFlagBits::eCompute);
+  canRequireSubgroupSize = bool(properties13.requiredSubgroupSizeStages &
+                                vk::ShaderStageFlagBits::eCompute);
   bool knowsSubgroupSize =
       canRequireSubgroupSize ||
       properties13.minSubgroupSize == properties13.maxSubgroupSize;

@@ -13,11 +13,10 @@ struct Capabilities {
   explicit Capabilities(const vk::raii::PhysicalDevice &device);
 
   Description description;
-  vk::StructureChain<vk::PhysicalDeviceFeatures2,
-                     vk::PhysicalDeviceVulkan11Features,
-                     vk::PhysicalDeviceVulkan12Features,
-                     vk::PhysicalDeviceVulkan13Features,
-                     vk::PhysicalDeviceCooperativeMatrixFeaturesKHR>
+  vk::StructureChain<
+      vk::PhysicalDeviceFeatures2, vk::PhysicalDeviceVulkan11Features,
+      vk::PhysicalDeviceVulkan12Features, vk::PhysicalDeviceVulkan13Features,
+      vk::PhysicalDeviceCooperativeMatrixFeaturesKHR>
       features;
   std::vector<const char *> extensions;
   bool canRequireSubgroupSize = false;

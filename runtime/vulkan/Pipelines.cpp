@@ -58,8 +58,9 @@ vk::Pipeline Pipelines::getPipeline(uint32_t index) {
     if (context.capabilities.canRequireSubgroupSize)
       stage.pNext = &subgroup;
   }
-  pipelines[index] = vk::raii::Pipeline(
-      context.device, nullptr, vk::ComputePipelineCreateInfo({}, stage, layout));
+  pipelines[index] =
+      vk::raii::Pipeline(context.device, nullptr,
+                         vk::ComputePipelineCreateInfo({}, stage, layout));
   return pipelines[index];
 }
 

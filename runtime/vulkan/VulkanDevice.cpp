@@ -40,9 +40,10 @@ static std::unique_ptr<Instance> createInstance() {
   try {
     return std::make_unique<Instance>();
   } catch (const std::runtime_error &error) {
-    throw Error(SMALTI_NOT_FOUND,
-                "there is no Vulkan device; install a Vulkan loader and driver (",
-                error.what(), ")");
+    throw Error(
+        SMALTI_NOT_FOUND,
+        "there is no Vulkan device; install a Vulkan loader and driver (",
+        error.what(), ")");
   }
 }
 

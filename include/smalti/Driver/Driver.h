@@ -32,6 +32,13 @@ std::string compile(const Source &source, const PipelineOptions &options);
 
 using Tensors = std::span<const smalti_tensor>;
 
+struct Timing {
+  /// The median over samples, for one run on the device.
+  double seconds;
+  double fastestSeconds;
+  uint64_t runs;
+};
+
 /// One function of a program, ready to run. It serves one thread at a time.
 class Function {
 public:
@@ -42,8 +49,9 @@ public:
   /// The outputs' types for these inputs, without memory.
   virtual std::vector<smalti_tensor> infer(Tensors inputs) = 0;
   virtual void invoke(Tensors inputs, Tensors outputs) = 0;
-  /// Seconds on the device for each of `repeats` runs.
-  virtual double time(Tensors inputs, Tensors outputs, uint32_t repeats) = 0;
+  /// Warms the device up and then times runs for about `seconds`, with the
+  /// tensors resident on it.
+  virtual Timing benchmark(Tensors inputs, Tensors outputs, double seconds) = 0;
   /// A line for each dispatch, at the shapes last given.
   virtual std::string explain() = 0;
   /// The multiplications and additions in its products, at those shapes.
@@ -70,11 +78,13 @@ public:
   std::string getDescription() const;
   /// Compiles `source` for this device if it is MLIR, whatever target `options`
   /// names.
-  std::unique_ptr<Program> load(const Source &source, PipelineOptions options) const;
+  std::unique_ptr<Program> load(const Source &source,
+                                PipelineOptions options) const;
 
 private:
   /// Null for the reference.
   std::shared_ptr<smalti_device> device;
+  bool isCpu;
 };
 
 /// The reference's view of MLIR that is still on tensors.
@@ -84,17 +94,6 @@ std::unique_ptr<Program> loadReference(const Source &source);
 /// bits, except for the rounding of float sums.
 void checkWithReference(const Source &source, const std::string &function,
                         Tensors inputs, Tensors outputs);
-
-struct Timing {
-  /// The median over samples, for one run on the device.
-  double seconds;
-  double fastestSeconds;
-  uint64_t runs;
-};
-
-/// Times `function` for about `seconds`, after running it for half as long,
-/// since a GPU's clock rises only under load.
-Timing benchmark(Function &function, Tensors inputs, Tensors outputs, double seconds);
 
 } // namespace smalti
 

@@ -8,8 +8,8 @@
 namespace smalti {
 
 /// A scalar or vector value with operators that build arith ops, so that a
-/// formula reads as one: `(bits >> 16) & 0x7FFF`. A number takes the type of the
-/// other operand. Integers are unsigned unless a name says otherwise, and a
+/// formula reads as one: `(bits >> 16) & 0x7FFF`. A number takes the type of
+/// the other operand. Integers are unsigned unless a name says otherwise, and a
 /// comparison with NaN is false.
 class Expr {
 public:
@@ -21,8 +21,10 @@ public:
     Operand(Value value) : value(value) {}
     template <std::integral Integer>
     Operand(Integer number)
-        : integer(static_cast<int64_t>(number)), real(static_cast<double>(number)) {}
-    Operand(double number) : integer(static_cast<int64_t>(number)), real(number) {}
+        : integer(static_cast<int64_t>(number)),
+          real(static_cast<double>(number)) {}
+    Operand(double number)
+        : integer(static_cast<int64_t>(number)), real(number) {}
     // NOLINTEND(google-explicit-constructor)
 
   private:
@@ -34,7 +36,9 @@ public:
 
   Expr(ImplicitLocOpBuilder &builder, Value value)
       : builder(&builder), value(value) {}
-  operator Value() const { return value; } // NOLINT(google-explicit-constructor)
+  operator Value() const {
+    return value;
+  } // NOLINT(google-explicit-constructor)
 
   ImplicitLocOpBuilder &getBuilder() const { return *builder; }
   Type getElementType() const;

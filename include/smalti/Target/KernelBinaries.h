@@ -17,7 +17,8 @@ FailureOr<SpirvBinary> serializeSpirv(plan::VariantOp variant);
 
 /// Every variant, and the ukernels that they call, as an ELF shared object
 /// that imports nothing.
-FailureOr<std::string> linkSharedObject(ModuleOp module, plan::TargetAttr target);
+FailureOr<std::string> linkSharedObject(ModuleOp module,
+                                        plan::TargetAttr target);
 
 } // namespace smalti
 

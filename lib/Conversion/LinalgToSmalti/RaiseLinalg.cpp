@@ -60,19 +60,19 @@ static LogicalResult raiseMatmul(RewriterBase &rewriter, LinalgMatmulOp op) {
   std::optional<bool> rhs = isTransposed(maps[1], k, n);
   if (!lhs || !rhs || isTransposed(maps[2], m, n) != false)
     return refuse(op) << "its indexing maps may only transpose the operands";
-  return replaceProduct(
-      rewriter, op,
-      MatmulOp::create(rewriter, op.getLoc(), op.getType(0), op.getInputs()[0],
-                       op.getInputs()[1], getAddend(op.getOutputs()[0]), *lhs,
-                       *rhs, /*config=*/nullptr));
+  return replaceProduct(rewriter, op,
+                        MatmulOp::create(rewriter, op.getLoc(), op.getType(0),
+                                         op.getInputs()[0], op.getInputs()[1],
+                                         getAddend(op.getOutputs()[0]), *lhs,
+                                         *rhs, /*config=*/nullptr));
 }
 
 static LogicalResult raiseMmt4d(RewriterBase &rewriter, linalg::Mmt4DOp op) {
-  return replaceProduct(
-      rewriter, op,
-      Mmt4dOp::create(rewriter, op.getLoc(), op.getType(0), op.getInputs()[0],
-                      op.getInputs()[1], getAddend(op.getOutputs()[0]),
-                      /*config=*/nullptr));
+  return replaceProduct(rewriter, op,
+                        Mmt4dOp::create(rewriter, op.getLoc(), op.getType(0),
+                                        op.getInputs()[0], op.getInputs()[1],
+                                        getAddend(op.getOutputs()[0]),
+                                        /*config=*/nullptr));
 }
 
 template <typename PackingOp>

@@ -49,7 +49,8 @@ public:
       kernel.erase();
       return entry->second;
     }
-    kernel.setSymName((kernel.getSymName() + "_" + Twine(kernels.size() - 1)).str());
+    kernel.setSymName(
+        (kernel.getSymName() + "_" + Twine(kernels.size() - 1)).str());
     symbols.insert(kernel, user->getIterator());
     return kernel;
   }
@@ -69,7 +70,8 @@ private:
         builder.getFunctionType(buffers, getBufferType(op.getResultType())),
         /*product_sizes=*/nullptr);
     if (isa<ContractionOp>(op))
-      kernel.setProductSizes(AffineMap::get(0, sizeCount, sizes, op.getContext()));
+      kernel.setProductSizes(
+          AffineMap::get(0, sizeCount, sizes, op.getContext()));
     builder.createBlock(&kernel.getVariants());
     auto variant = plan::VariantOp::create(builder, TypeRange(), ValueRange());
     Block *body = builder.createBlock(
@@ -81,7 +83,8 @@ private:
       if (ShapedType::isDynamic(staticSize))
         operands.push_back(getValueOrCreateConstantIndexOp(
             builder, op.getLoc(),
-            materialize(builder, size, body->getArguments().take_back(sizeCount))));
+            materialize(builder, size,
+                        body->getArguments().take_back(sizeCount))));
     Operation *form = builder.clone(*op);
     form->setOperands(operands);
     plan::YieldOp::create(builder, form->getResults());
@@ -151,7 +154,8 @@ private:
         .Case<arith::ConstantOp, tensor::DimOp, affine::AffineApplyOp, FormOp,
               func::ReturnOp>([&](auto typed) { return planOp(typed); })
         .Default([](Operation *other) -> LogicalResult {
-          return other->emitOpError("is not an inner form, so it has no kernel");
+          return other->emitOpError(
+              "is not an inner form, so it has no kernel");
         });
   }
 
@@ -161,7 +165,8 @@ private:
       buffers[op] = {plan::ConstantOp::create(builder, type, value),
                      getAffineConstantExprs(type.getShape(), op.getContext()),
                      "a constant"};
-    } else if (std::optional<int64_t> size = getConstantIntValue(op.getValue())) {
+    } else if (std::optional<int64_t> size =
+                   getConstantIntValue(op.getValue())) {
       sizes[op] = builder.getAffineConstantExpr(*size);
     }
     return success();
@@ -181,7 +186,8 @@ private:
         op.getOperands(), [&](Value size) { return sizes[size]; });
     unsigned dims = op.getMap().getNumDims();
     sizes[op] = op.getMap().getResult(0).replaceDimsAndSymbols(
-        ArrayRef(operands).take_front(dims), ArrayRef(operands).drop_front(dims));
+        ArrayRef(operands).take_front(dims),
+        ArrayRef(operands).drop_front(dims));
     return success();
   }
 
@@ -199,7 +205,8 @@ private:
     }
     Buffer result = allocate(op, loops);
 
-    // The kernel takes only the symbols that it uses, numbered as it meets them.
+    // The kernel takes only the symbols that it uses, numbered as it meets
+    // them.
     SmallVector<Value> used;
     DenseMap<AffineExpr, AffineExpr> renumbered;
     for (AffineExpr &size : loops) {
@@ -238,7 +245,8 @@ private:
     auto type = cast<RankedTensorType>(tensor.getType());
     SmallVector<OpFoldResult> shape;
     for (int64_t axis : llvm::seq(type.getRank())) {
-      shape.push_back(tensor::getMixedSize(before, user->getLoc(), tensor, axis));
+      shape.push_back(
+          tensor::getMixedSize(before, user->getLoc(), tensor, axis));
       if (auto size = dyn_cast<Value>(shape.back()))
         sizes[size] = buffers[tensor].shape[axis];
     }
@@ -262,8 +270,9 @@ private:
   void require(AffineExpr size, AffineExpr expected, size_t axis,
                StringRef name) {
     if (size != expected && required.insert({size, expected}).second)
-      plan::RequireOp::create(builder, getValue(size), getValue(expected),
-                              ("dimension " + Twine(axis) + " of " + name).str());
+      plan::RequireOp::create(
+          builder, getValue(size), getValue(expected),
+          ("dimension " + Twine(axis) + " of " + name).str());
   }
 
   void requireShape(const Buffer &buffer, const Layout &layout,
@@ -271,7 +280,8 @@ private:
     auto type = cast<MemRefType>(buffer.memref.getType());
     for (auto [axis, factor] : llvm::enumerate(layout.getFactors()))
       if (factor.dim != Layout::kNoDim || type.isDynamicDim(axis))
-        require(buffer.shape[axis], getExtent(factor, loops), axis, buffer.name);
+        require(buffer.shape[axis], getExtent(factor, loops), axis,
+                buffer.name);
   }
 
   Buffer allocate(FormOp op, ArrayRef<AffineExpr> loops) {

@@ -25,7 +25,8 @@ static std::optional<Index> getIndex(OpFoldResult size, unsigned firstSize) {
     return Index(*constant);
   MLIRContext *context = cast<Value>(size).getContext();
   if (auto argument = dyn_cast<BlockArgument>(cast<Value>(size)))
-    return Index(getAffineSymbolExpr(argument.getArgNumber() - firstSize, context));
+    return Index(
+        getAffineSymbolExpr(argument.getArgNumber() - firstSize, context));
   auto apply = cast<Value>(size).getDefiningOp<affine::AffineApplyOp>();
   if (!apply)
     return std::nullopt;
@@ -38,7 +39,8 @@ static std::optional<Index> getIndex(OpFoldResult size, unsigned firstSize) {
   }
   unsigned dims = apply.getMap().getNumDims();
   return Index(apply.getMap().getResult(0).replaceDimsAndSymbols(
-      ArrayRef(operands).take_front(dims), ArrayRef(operands).drop_front(dims)));
+      ArrayRef(operands).take_front(dims),
+      ArrayRef(operands).drop_front(dims)));
 }
 
 static FailureOr<Operands> getOperands(FormOp op, unsigned inputCount,
@@ -56,9 +58,10 @@ static FailureOr<Operands> getOperands(FormOp op, unsigned inputCount,
     auto argument = dyn_cast<BlockArgument>(input);
     if (!argument)
       return op.emitOpError("must read only the kernel's arguments");
-    operands.inputs.push_back(View::get(body.getArgument(argument.getArgNumber()),
-                                        cast<ShapedType>(input.getType()),
-                                        op.getInputLayout(index), operands.sizes));
+    operands.inputs.push_back(
+        View::get(body.getArgument(argument.getArgNumber()),
+                  cast<ShapedType>(input.getType()), op.getInputLayout(index),
+                  operands.sizes));
   }
   operands.output = View::get(body.getArgument(inputCount), op.getResultType(),
                               result, operands.sizes);
@@ -71,7 +74,8 @@ static FailureOr<Launch> generateProduct(KernelBuilder &builder,
   FailureOr<ConfigAttr> config = getCheckedConfig(op, builder.getTarget());
   if (failed(config))
     return failure();
-  Product product{operands, op, *config, op.getDimM(), op.getDimN(), op.getDimK()};
+  Product product{operands,     op,           *config,
+                  op.getDimM(), op.getDimN(), op.getDimK()};
   if (config->getFamily() == KernelFamily::CooperativeMatrix)
     return generateMatrixProduct(builder, product);
   if (config->getFamily() == KernelFamily::RegisterTile)
@@ -105,8 +109,8 @@ static LogicalResult chooseIndexWidth(plan::VariantOp variant,
                                       plan::TargetAttr target) {
   Indices extremes = {launch.tasks * launch.workgroupSize};
   extremes.append(operands.padded);
-  for (const View &view : llvm::concat<const View>(operands.inputs,
-                                                   ArrayRef(operands.output)))
+  for (const View &view :
+       llvm::concat<const View>(operands.inputs, ArrayRef(operands.output)))
     if (!view.axes.empty())
       extremes.push_back(view.axes[0].extent * view.axes[0].stride *
                          llvm::divideCeilSigned(view.getElementBits(), 8));
@@ -114,11 +118,12 @@ static LogicalResult chooseIndexWidth(plan::VariantOp variant,
   llvm::SmallSetVector<AffineExpr, 4> conditions;
   for (Index extreme : extremes) {
     if (!extreme.isConstant()) {
-      conditions.insert((kMaxNarrowIndex - extreme).getExpr(variant.getContext()));
+      conditions.insert(
+          (kMaxNarrowIndex - extreme).getExpr(variant.getContext()));
     } else if (extreme.getConstant() > kMaxNarrowIndex) {
       if (!target.has("int64"))
-        return emitError(variant.getLoc())
-               << "a tensor of 2 GiB or more needs a device with 64-bit integers";
+        return emitError(variant.getLoc()) << "a tensor of 2 GiB or more needs "
+                                              "a device with 64-bit integers";
       return success();
     }
   }
@@ -158,8 +163,9 @@ static LogicalResult generate(plan::VariantOp variant, FormOp op,
   if (failed(operands))
     return failure();
   FailureOr<Launch> launch =
-      isa<MapOp>(op) ? generateMap(builder, cast<MapOp>(*op), *operands)
-                     : generateProduct(builder, cast<ContractionOp>(*op), *operands);
+      isa<MapOp>(op)
+          ? generateMap(builder, cast<MapOp>(*op), *operands)
+          : generateProduct(builder, cast<ContractionOp>(*op), *operands);
   if (failed(launch))
     return failure();
   plan::YieldOp::create(builder);

@@ -59,7 +59,8 @@ Index KernelBuilder::pick(Index a, Index b, bool wantsMax) {
     return (difference.getConstant() > 0) == wantsMax ? a : b;
   // Whatever divides both divides the one that is picked.
   int64_t divisor = std::gcd(a.getKnownDivisor(), b.getKnownDivisor());
-  Value lhs = getValue(a.floorDiv(divisor)), rhs = getValue(b.floorDiv(divisor));
+  Value lhs = getValue(a.floorDiv(divisor)),
+        rhs = getValue(b.floorDiv(divisor));
   return wrap(wantsMax ? Value(arith::MaxUIOp::create(*this, lhs, rhs))
                        : Value(arith::MinUIOp::create(*this, lhs, rhs))) *
          divisor;
@@ -82,8 +83,8 @@ Indices KernelBuilder::delinearize(Index index, ArrayRef<Index> extents) {
       digit = index.mod(extent.getConstant());
       index = index.floorDiv(extent.getConstant());
     } else {
-      Index quotient =
-          wrap(arith::DivUIOp::create(*this, getValue(index), getValue(extent)));
+      Index quotient = wrap(
+          arith::DivUIOp::create(*this, getValue(index), getValue(extent)));
       digit = wrap(getValue(index - (quotient * extent)));
       index = quotient;
     }
@@ -104,12 +105,14 @@ Value KernelBuilder::getZero(Type type) {
 
 void KernelBuilder::loop(Index begin, Index end,
                          function_ref<void(Index)> body) {
-  if (Index trips = end - begin; trips.isConstant() && trips.getConstant() < 2) {
+  if (Index trips = end - begin;
+      trips.isConstant() && trips.getConstant() < 2) {
     if (trips == 1)
       body(begin);
     return;
   }
-  auto op = scf::ForOp::create(*this, getValue(begin), getValue(end), getValue(1));
+  auto op =
+      scf::ForOp::create(*this, getValue(begin), getValue(end), getValue(1));
   InsertionGuard guard(*this);
   setInsertionPointToStart(op.getBody());
   body(wrap(op.getInductionVar()));
@@ -125,8 +128,8 @@ Values KernelBuilder::loop(Index count, ValueRange initial,
                                initial);
   InsertionGuard guard(*this);
   setInsertionPointToStart(op.getBody());
-  scf::YieldOp::create(*this,
-                       body(wrap(op.getInductionVar()), op.getRegionIterArgs()));
+  scf::YieldOp::create(
+      *this, body(wrap(op.getInductionVar()), op.getRegionIterArgs()));
   return op.getResults();
 }
 

@@ -33,7 +33,8 @@ static Value shuffle(KernelBuilder &builder, ArrayRef<Lane> lanes) {
     return sources.front();
 
   // LLVM shuffles only vectors of equal length.
-  int64_t length = std::max(countLanes(sources.front()), countLanes(sources.back()));
+  int64_t length =
+      std::max(countLanes(sources.front()), countLanes(sources.back()));
   auto lengthen = [&](Value vector) -> Value {
     if (countLanes(vector) == length)
       return vector;
@@ -74,7 +75,8 @@ static Values route(KernelBuilder &builder, SmallVector<Lanes> wanted,
 
   for (auto &[from, members] : groups) {
     size_t split = llvm::bit_ceil(from.size()) / 2;
-    for (ArrayRef<Value> half : {from.take_front(split), from.drop_front(split)}) {
+    for (ArrayRef<Value> half :
+         {from.take_front(split), from.drop_front(split)}) {
       if (half.size() == 1)
         continue;
       SmallVector<Lanes> collected(1);
@@ -113,8 +115,9 @@ static bool isSimple(ArrayRef<Lane> lanes) {
 Values smalti::gather(KernelBuilder &builder, ArrayRef<Lanes> wanted) {
   if (wanted.empty())
     return {};
-  int64_t width = kPieceBits / cast<VectorType>(wanted[0][0].vector.getType())
-                                   .getElementTypeBitWidth();
+  int64_t width =
+      kPieceBits /
+      cast<VectorType>(wanted[0][0].vector.getType()).getElementTypeBitWidth();
   DenseMap<std::pair<Value, int64_t>, Value> sourcePieces;
   auto inPiece = [&](Lane lane) -> Lane {
     int64_t first = lane.index / width * width;
@@ -130,8 +133,8 @@ Values smalti::gather(KernelBuilder &builder, ArrayRef<Lanes> wanted) {
   for (ArrayRef<Lane> lanes : wanted)
     if (!isSimple(lanes))
       for (size_t at = 0; at < lanes.size(); at += width)
-        pieces.push_back(
-            llvm::map_to_vector(lanes.drop_front(at).take_front(width), inPiece));
+        pieces.push_back(llvm::map_to_vector(
+            lanes.drop_front(at).take_front(width), inPiece));
   Values routed = route(builder, pieces, width);
 
   ArrayRef<Value> rest = routed;
@@ -139,7 +142,7 @@ Values smalti::gather(KernelBuilder &builder, ArrayRef<Lanes> wanted) {
     if (isSimple(lanes))
       return shuffle(builder, lanes);
     size_t count = llvm::divideCeil(lanes.size(), width);
-    return concatenate(builder,
-                       std::exchange(rest, rest.drop_front(count)).take_front(count));
+    return concatenate(
+        builder, std::exchange(rest, rest.drop_front(count)).take_front(count));
   });
 }

@@ -1,7 +1,7 @@
 // The kernel of a map, on any device. The loops are cut into tiles, which are
 // transposed in registers, and tiles are grouped into blocks, which keep whole
-// cache lines in use. A CPU task walks one block; on a GPU each invocation takes
-// one tile, and neighbours share a block.
+// cache lines in use. A CPU task walks one block; on a GPU each invocation
+// takes one tile, and neighbours share a block.
 
 #include "MapTiling.h"
 
@@ -57,7 +57,8 @@ static void walkBlock(KernelBuilder &builder, const TileMap &map, Tile tile,
   });
 }
 
-Launch smalti::generateMap(KernelBuilder &builder, MapOp op, Operands operands) {
+Launch smalti::generateMap(KernelBuilder &builder, MapOp op,
+                           Operands operands) {
   Launch launch;
   launch.workgroupSize =
       builder.isCpu()
@@ -81,13 +82,17 @@ Launch smalti::generateMap(KernelBuilder &builder, MapOp op, Operands operands) 
 
   SmallVector<Digit> outer, inner;
   for (unsigned dim : orderLoops(operands, block))
-    outer.push_back({dim, operands.padded[dim].ceilDiv(block[dim]), block[dim]});
+    outer.push_back(
+        {dim, operands.padded[dim].ceilDiv(block[dim]), block[dim]});
   for (unsigned dim : orderLoops(operands, tile))
     if (block[dim] != tile[dim])
       inner.push_back({dim, block[dim] / tile[dim], tile[dim]});
 
-  TileMap map{&op.getRegion(), operands.inputs, operands.output,
-              op.getPaddingAttr(), {}};
+  TileMap map{&op.getRegion(),
+              operands.inputs,
+              operands.output,
+              op.getPaddingAttr(),
+              {}};
   for (auto [size, padded, extent] :
        llvm::zip_equal(operands.sizes, operands.padded, tile))
     map.bounds.push_back({size, padded, padded.roundUp(extent)});

@@ -40,8 +40,8 @@ static bool collapse(Operands &operands, int outer, int inner) {
     return false;
 
   for (View *view : views) {
-    Axis *axis =
-        llvm::find_if(view->axes, [&](const Axis &at) { return at.dim == outer; });
+    Axis *axis = llvm::find_if(view->axes,
+                               [&](const Axis &at) { return at.dim == outer; });
     if (axis == view->axes.end())
       continue;
     axis[1].extent = axis[1].extent * outerSize;

@@ -23,7 +23,8 @@ public:
 
   Launch generate() {
     Launch launch;
-    launch.workgroupSize = getWorkgroupSize(product.config, builder.getTarget());
+    launch.workgroupSize =
+        getWorkgroupSize(product.config, builder.getTarget());
     launch.subgroupSize = builder.getTarget().getSubgroupSize();
     launch.summary = llvm::formatv(
         "cooperative-matrix {0}, tile {1}, {2} a subgroup", formatShape(shape),
@@ -43,9 +44,7 @@ public:
         Values(rows * columns, zero),
         [&](ValueRange current) { return multiply(staging, current); });
 
-    Tile own = product.getTile(origin, place[0] * subtile[0],
-                               place[1] * subtile[1], subtile[0], subtile[1]);
-    storeSums(own, sums, staging.getMemory());
+    storeSums(origin, sums, staging.getMemory());
     return launch;
   }
 
@@ -62,7 +61,8 @@ private:
     View view = staging.getView(side);
     const StagedTile &staged = staging.getTile(side);
     Index offset = view.getOffset(position);
-    int64_t scale = getAccessScale(offset, view.getElementBits());
+    int64_t scale = std::gcd(getAccessScale(offset, view.getElementBits()),
+                             staged.rowStride);
     auto type = builder.getType<FragmentType>(
         shape[isRhs ? 2 : 0], shape[isRhs ? 1 : 2], view.element,
         isRhs ? Role::Rhs : Role::Lhs);
@@ -107,7 +107,10 @@ private:
     int64_t chunk = 8 * tile::kChunkBytes / product.output.getElementBits();
     if (!isIdentity(product.op.getEpilogue()) || axes.size() < 2 ||
         product.sizes != product.padded ||
-        !llvm::all_of(axes, [](const auto &axis) { return axis.divisor == 1 && axis.isOuter(); }) ||
+        !llvm::all_of(axes,
+                      [](const auto &axis) {
+                        return axis.divisor == 1 && axis.isOuter();
+                      }) ||
         axes.back().dim != static_cast<int>(product.n) ||
         !axes.back().extent.isMultipleOf(chunk))
       return std::nullopt;
@@ -117,7 +120,9 @@ private:
     return std::nullopt;
   }
 
-  void storeSums(const Tile &own, ArrayRef<Value> sums, Value shared) {
+  void storeSums(ArrayRef<Index> origin, ArrayRef<Value> sums, Value shared) {
+    Tile own = product.getTile(origin, place[0] * subtile[0],
+                               place[1] * subtile[1], subtile[0], subtile[1]);
     auto throughShared = [&] { storeThroughShared(own, sums, shared); };
     std::optional<Index> rowStride = getDirectRowStride();
     if (!rowStride)
@@ -132,23 +137,27 @@ private:
     if (product.sizes[product.m].isMultipleOf(tile[0]) &&
         product.sizes[product.n].isMultipleOf(tile[1]))
       return directly();
+    // The whole workgroup goes one way: lavapipe mishandles a subgroup barrier
+    // that other subgroups skip.
     auto reach = [&](unsigned dim) {
-      return builder.max(own.origin[dim] + own.shape[dim], product.sizes[dim]) -
+      return builder.max(origin[dim] + tile[dim - product.m],
+                         product.sizes[dim]) -
              product.sizes[dim];
     };
-    builder.ifLess(reach(product.m) + reach(product.n), 1, directly, throughShared);
+    builder.ifLess(reach(product.m) + reach(product.n), 1, directly,
+                   throughShared);
   }
 
   /// Which lane holds which sum is the device's secret, so an epilogue or an
   /// edge takes the sums through shared memory, a row of fragments at a time.
   void storeThroughShared(const Tile &own, ArrayRef<Value> sums, Value shared) {
     int64_t elements = shape[0] * subtile[1];
-    View view = View::getMatrix(shared, product.op.getSumType(),
-                                subgroup * elements, product.m, product.n,
-                                subtile[1]);
+    View view =
+        View::getMatrix(shared, product.op.getSumType(), subgroup * elements,
+                        product.m, product.n, subtile[1]);
     int64_t lanes = builder.getTarget().getSubgroupSize();
-    int64_t run = std::min(subtile[1],
-                           8 * tile::kChunkBytes / product.output.getElementBits());
+    int64_t run = std::min(subtile[1], 8 * tile::kChunkBytes /
+                                           product.output.getElementBits());
     int64_t runs = elements / run;
     Index lane = builder.getId(tile::IdKind::Lane);
     TileMap epilogue = product.getEpilogue(tile[0], tile[1]);

@@ -8,7 +8,8 @@ Indices Product::locateTask(KernelBuilder &builder, Index &tasks) const {
   counts.append({padded[m].ceilDiv(tile[0]), padded[n].ceilDiv(tile[1])});
   tasks = llvm::product_of(counts, Index(1));
 
-  Indices origin = builder.delinearize(builder.getId(tile::IdKind::Task), counts);
+  Indices origin =
+      builder.delinearize(builder.getId(tile::IdKind::Task), counts);
   origin[m] = origin[m] * tile[0];
   origin[n] = origin[n] * tile[1];
   origin.push_back(0);
@@ -28,7 +29,8 @@ TileMap Product::getEpilogue(int64_t rows, int64_t columns) const {
   bounds[n].covered = padded[n].roundUp(columns);
   bounds[k] = {1, 1, 1};
   return {&op.getEpilogue(),
-          llvm::to_vector(ArrayRef(inputs).take_back(op.getEpilogueInputs().size())),
+          llvm::to_vector(
+              ArrayRef(inputs).take_back(op.getEpilogueInputs().size())),
           output, nullptr, bounds};
 }
 

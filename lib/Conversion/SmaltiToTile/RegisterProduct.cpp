@@ -31,10 +31,10 @@ public:
 
   Launch generate() {
     Launch launch;
-    launch.workgroupSize = getWorkgroupSize(product.config, builder.getTarget());
-    launch.summary =
-        llvm::formatv("register-tile, tile {0}, {1} an invocation",
-                      formatShape(tile), formatShape(subtile));
+    launch.workgroupSize =
+        getWorkgroupSize(product.config, builder.getTarget());
+    launch.summary = llvm::formatv("register-tile, tile {0}, {1} an invocation",
+                                   formatShape(tile), formatShape(subtile));
 
     Indices origin = product.locateTask(builder, launch.tasks);
     Staging staging(builder, product, origin, /*minBytes=*/0);
@@ -46,15 +46,17 @@ public:
                         ? 1
                         : std::min(subtile[index], kReadLength);
       shares.push_back({run, subtile[index] / run,
-                        tile[index] / subtile[index] * run, place[index] * run});
+                        tile[index] / subtile[index] * run,
+                        place[index] * run});
     }
 
     // A vector for each of the invocation's rows.
     Value zero =
         builder.getZero(VectorType::get(subtile[1], product.op.getSumType()));
-    Values sums = staging.accumulate(
-        Values(subtile[0], zero),
-        [&](ValueRange current) { return multiply(staging, current); });
+    Values sums =
+        staging.accumulate(Values(subtile[0], zero), [&](ValueRange current) {
+          return multiply(staging, current);
+        });
     storeSums(origin, sums);
     return launch;
   }
@@ -103,20 +105,20 @@ private:
     TileMap epilogue = product.getEpilogue(tile[0], tile[1]);
     // Registers cannot be indexed, so a run-time edge goes by single columns.
     Index size = product.sizes[product.n];
-    int64_t run = size.isConstant() ? columns.run
-                                    : std::gcd(columns.run, size.getKnownDivisor());
+    int64_t run = size.isConstant()
+                      ? columns.run
+                      : std::gcd(columns.run, size.getKnownDivisor());
     for (auto [row, sum] : llvm::enumerate(sums)) {
       Index rowStart = rows.getStart(row / rows.run) + Index(row % rows.run);
       Lanes lanes = getLanes(sum);
       for (int64_t column = 0; column < subtile[1]; column += run) {
         Index columnStart =
             columns.getStart(column / columns.run) + (column % columns.run);
-        epilogue.emit(builder,
-                      product.getTile(origin, rowStart, columnStart, 1, run),
-                      [&](const Tile &part) {
-                        return Lanes(
-                            ArrayRef(lanes).slice(column, part.countElements()));
-                      });
+        epilogue.emit(
+            builder, product.getTile(origin, rowStart, columnStart, 1, run),
+            [&](const Tile &part) {
+              return Lanes(ArrayRef(lanes).slice(column, part.countElements()));
+            });
       }
     }
   }

@@ -6,6 +6,9 @@
 
 using namespace smalti;
 
+/// The banks of shared memory span this many 16-byte chunks.
+static constexpr int64_t kBankChunks = 8;
+
 Staging::Staging(KernelBuilder &builder, const Product &product,
                  ArrayRef<Index> origin, int64_t minBytes)
     : builder(builder), product(product), origin(origin),
@@ -40,17 +43,27 @@ SmallVector<Tile> Staging::getShare(Side side) const {
   int64_t word = 32 / tile.element.getIntOrFloatBitWidth();
   int64_t chunk =
       8 * tile::kChunkBytes / product.getInputs(side).front().getElementBits();
-  int64_t run = std::min({chunk, tile.columns,
-                          std::max(elements / invocations, 4 * word)});
+  int64_t run = std::min(
+      {chunk, tile.columns, std::max(elements / invocations, 4 * word)});
   int64_t runs = elements / run, runsInRow = tile.columns / run;
 
   // In a small tile, spare invocations repeat the reads of the others.
   Index first = runs < invocations ? invocation.mod(runs) : invocation;
+  // Eight neighbours write at once. In short padded rows they meet in no bank
+  // if their rows are as many apart as a row has runs.
+  auto spreadOverBanks = [&](Index index) {
+    if (runsInRow >= kBankChunks || tile.rows < kBankChunks)
+      return index;
+    int64_t together = kBankChunks / runsInRow;
+    return (index.floorDiv(kBankChunks) * kBankChunks) +
+           (index.mod(together) * runsInRow) +
+           index.mod(kBankChunks).floorDiv(together);
+  };
   SmallVector<Tile> share;
   for (int64_t done = 0; done < runs; done += invocations) {
     Tile &piece = share.emplace_back(
         Tile{Indices(origin.size()), Shape(origin.size(), 1)});
-    piece.origin[row] = (first + done).floorDiv(runsInRow);
+    piece.origin[row] = spreadOverBanks((first + done).floorDiv(runsInRow));
     piece.origin[column] = (first + done).mod(runsInRow) * run;
     piece.shape[column] = run;
   }
@@ -128,7 +141,8 @@ void Staging::commit(Index step, ValueRange fetched) {
     int64_t writers = getTile(side).rows * getTile(side).columns /
                       share.front().countElements();
     for (const Tile &piece : share) {
-      Lanes lanes = finishFactors(side, piece, step, fetched.take_front(inputs));
+      Lanes lanes =
+          finishFactors(side, piece, step, fetched.take_front(inputs));
       fetched = fetched.drop_front(inputs);
       auto store = [&] { getView(side).store(builder, piece, lanes); };
       if (writers < invocations)
@@ -147,15 +161,16 @@ Values Staging::accumulate(ValueRange sums,
 
   Values carried(sums);
   carried.append(builder.valuesIfLess(0, steps, [&] { return fetch(0); }));
-  Values results = builder.loop(steps, carried, [&](Index step, ValueRange state) {
-    commit(step, state.drop_front(sums.size()));
-    builder.barrier();
-    Values next = fetch(builder.min(step + 1, steps - 1));
-    Values updated = multiply(state.take_front(sums.size()));
-    builder.barrier();
-    updated.append(next);
-    return updated;
-  });
+  Values results =
+      builder.loop(steps, carried, [&](Index step, ValueRange state) {
+        commit(step, state.drop_front(sums.size()));
+        builder.barrier();
+        Values next = fetch(builder.min(step + 1, steps - 1));
+        Values updated = multiply(state.take_front(sums.size()));
+        builder.barrier();
+        updated.append(next);
+        return updated;
+      });
   results.truncate(sums.size());
   return results;
 }

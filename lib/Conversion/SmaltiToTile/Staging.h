@@ -13,14 +13,16 @@ namespace smalti {
 class Staging {
 public:
   /// The shared memory is at least `minBytes`, for use after the loop.
-  Staging(KernelBuilder &builder, const Product &product, ArrayRef<Index> origin,
-          int64_t minBytes);
+  Staging(KernelBuilder &builder, const Product &product,
+          ArrayRef<Index> origin, int64_t minBytes);
 
   /// Runs `multiply` on the sums once for each staged pair of tiles.
   Values accumulate(ValueRange sums, function_ref<Values(ValueRange)> multiply);
 
   Value getMemory() const { return memory; }
-  const StagedTile &getTile(Side side) const { return tiles[side == Side::Rhs]; }
+  const StagedTile &getTile(Side side) const {
+    return tiles[side == Side::Rhs];
+  }
   /// Indexed by positions within the workgroup's tile.
   View getView(Side side) const;
 
@@ -33,7 +35,8 @@ private:
   SmallVector<Tile> cutAtEdges(Side side, const Tile &piece) const;
   Values fetch(Index step);
   void commit(Index step, ValueRange fetched);
-  Lanes finishFactors(Side side, const Tile &piece, Index step, ValueRange inputs);
+  Lanes finishFactors(Side side, const Tile &piece, Index step,
+                      ValueRange inputs);
 
   KernelBuilder &builder;
   const Product &product;

@@ -27,8 +27,9 @@ static Value vectorize(KernelBuilder &builder, Region &region,
   for (auto [argument, value] : zip_equal(region.getArguments(), arguments))
     mapping.map(argument, reinterpret(builder, value, argument.getType()));
   for (Operation &op : region.front().without_terminator()) {
-    Values operands = llvm::map_to_vector(
-        op.getOperands(), [&](Value operand) { return mapping.lookup(operand); });
+    Values operands = llvm::map_to_vector(op.getOperands(), [&](Value operand) {
+      return mapping.lookup(operand);
+    });
     bool isUniform = llvm::none_of(ValueRange(operands).getTypes(),
                                    llvm::IsaPred<VectorType>);
     if (!isUniform)
@@ -155,7 +156,8 @@ private:
 
   void splitStaticEdge(const Bound &bound, Index origin, int64_t extent,
                        Piece piece) {
-    int64_t size = bound.size.getConstant(), padded = bound.padded.getConstant();
+    int64_t size = bound.size.getConstant(),
+            padded = bound.padded.getConstant();
     int64_t edge = size - (size % extent), next = llvm::alignTo(size, extent);
     int64_t paddedEdge = padded - (padded % extent);
     // Each case runs if the origin is below its end, and no earlier one did.
@@ -209,7 +211,8 @@ private:
     Type storage = getStorageType(map.output.element);
     Value scalar =
         map.padding
-            ? reinterpret(builder, arith::ConstantOp::create(builder, map.padding),
+            ? reinterpret(builder,
+                          arith::ConstantOp::create(builder, map.padding),
                           storage)
             : builder.getZero(storage);
     return getLanes(splat(builder, scalar, 1));
@@ -239,5 +242,6 @@ private:
 
 void TileMap::emit(KernelBuilder &builder, const Tile &tile,
                    Source first) const {
-  EdgeSplitter(builder, *this, tile, first).split({Indices(tile.shape.size()), tile.shape}, tile.shape, 0);
+  EdgeSplitter(builder, *this, tile, first)
+      .split({Indices(tile.shape.size()), tile.shape}, tile.shape, 0);
 }

@@ -17,8 +17,8 @@ Launch smalti::generateUkernelProduct(KernelBuilder &builder,
   const auto [m0, n0, k0] = ukernel.tile;
 
   Launch launch;
-  launch.summary = llvm::formatv("ukernel {0}, tile {1}", ukernel.name,
-                                 formatShape(block));
+  launch.summary =
+      llvm::formatv("ukernel {0}, tile {1}", ukernel.name, formatShape(block));
   Indices origin = product.locateTask(builder, launch.tasks);
   auto countPanels = [&](unsigned dim, int64_t extent, int64_t panel) {
     Index all = product.padded[dim].ceilDiv(panel);
@@ -64,9 +64,9 @@ Launch smalti::generateUkernelProduct(KernelBuilder &builder,
       };
 
   builder.loop(depthBlocks, [&](Index depthBlock) {
-    Index steps = builder.min(
-        product.sizes[k].floorDiv(k0) - (depthBlock * (block[2] / k0)),
-        block[2] / k0);
+    Index steps = builder.min(product.sizes[k].floorDiv(k0) -
+                                  (depthBlock * (block[2] / k0)),
+                              block[2] / k0);
     builder.loop(columnPanels, [&](Index column) {
       builder.loop(rowPanels, [&](Index row) {
         Tile tile = product.getTile(origin, row * m0, column * n0, m0, n0);
@@ -74,8 +74,8 @@ Launch smalti::generateUkernelProduct(KernelBuilder &builder,
         ifInside(tile, 0, [&] { multiply(tile, slot, depthBlock, steps); });
 
         builder.ifLess(depthBlocks, depthBlock + 2, [&] {
-          View sums = View::getMatrix(scratch, product.op.getSumType(), slot, m,
-                                      n, n0);
+          View sums =
+              View::getMatrix(scratch, product.op.getSumType(), slot, m, n, n0);
           epilogue.emit(builder, tile, [&](const Tile &part) {
             return sums.load(builder, part);
           });

@@ -53,7 +53,8 @@ Type smalti::getStorageType(Type element) {
   // LLVM may move narrow floats through f32, which changes NaNs.
   return element.isF32() || element.isF64()
              ? element
-             : IntegerType::get(element.getContext(), element.getIntOrFloatBitWidth());
+             : IntegerType::get(element.getContext(),
+                                element.getIntOrFloatBitWidth());
 }
 
 /// The part of an offset that comes from being at `position` along `dim`.
@@ -63,8 +64,8 @@ static Index getOffsetAlong(const View &view, int dim, Index position) {
     if (axis.dim != dim)
       continue;
     Index digit = position.floorDiv(axis.divisor);
-    offset = offset + ((axis.isOuter() ? digit : digit.mod(axis.block)) *
-                       axis.stride);
+    offset = offset +
+             ((axis.isOuter() ? digit : digit.mod(axis.block)) * axis.stride);
   }
   return offset;
 }
@@ -102,8 +103,10 @@ static SmallVector<Run> findDistinctRuns(ArrayRef<Index> offsets,
   SmallVector<Run> runs;
   for (const auto &neighbourhood : llvm::make_second_range(neighbourhoods)) {
     for (int64_t element : llvm::make_second_range(neighbourhood)) {
-      int64_t length = runs.empty() ? maxLength : std::ssize(runs.back().elements);
-      if (length == maxLength || offsets[element] != runs.back().offset + length)
+      int64_t length =
+          runs.empty() ? maxLength : std::ssize(runs.back().elements);
+      if (length == maxLength ||
+          offsets[element] != runs.back().offset + length)
         runs.push_back({offsets[element], {}});
       runs.back().elements.push_back(element);
     }
@@ -116,7 +119,8 @@ SmallVector<Run> View::findRuns(const Tile &tile, int64_t maxLength) const {
 }
 
 int64_t smalti::getAccessScale(Index offset, int64_t elementBits) {
-  return std::gcd(offset.getKnownDivisor(), 8 * tile::kChunkBytes / elementBits);
+  return std::gcd(offset.getKnownDivisor(),
+                  8 * tile::kChunkBytes / elementBits);
 }
 
 /// A GPU splits a long access itself, and does best with whole runs.
@@ -134,7 +138,8 @@ Lanes View::load(KernelBuilder &builder, const Tile &tile) const {
   for (const Run &run : findDistinctRuns(offsets, getMaxRun(builder, *this))) {
     int64_t scale = getAccessScale(run.offset, getElementBits());
     Value vector = tile::LoadOp::create(
-        builder, VectorType::get(std::ssize(run.elements), getStorageType(element)),
+        builder,
+        VectorType::get(std::ssize(run.elements), getStorageType(element)),
         memory, builder.getValue(run.offset.floorDiv(scale)), scale);
     for (Lane lane : getLanes(vector))
       getPlace(run.offset + lane.index) = lane;
@@ -146,10 +151,12 @@ Lanes View::load(KernelBuilder &builder, const Tile &tile) const {
 void View::store(KernelBuilder &builder, const Tile &tile,
                  ArrayRef<Lane> lanes) const {
   SmallVector<Run> runs = findRuns(tile, getMaxRun(builder, *this));
-  Values vectors = gather(builder, llvm::map_to_vector(runs, [&](const Run &run) {
-    return Lanes(llvm::map_range(
-        run.elements, [&](int64_t element) { return lanes[element]; }));
-  }));
+  Values vectors =
+      gather(builder, llvm::map_to_vector(runs, [&](const Run &run) {
+               return Lanes(llvm::map_range(run.elements, [&](int64_t element) {
+                 return lanes[element];
+               }));
+             }));
   for (auto [run, vector] : llvm::zip_equal(runs, vectors)) {
     int64_t scale = getAccessScale(run.offset, getElementBits());
     tile::StoreOp::create(builder, vector, memory,

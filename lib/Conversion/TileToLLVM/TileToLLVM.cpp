@@ -25,9 +25,9 @@ static constexpr int64_t kCacheLineBytes = 64;
 /// `memory` advanced by `index * step` bytes.
 static Value getAddress(OpBuilder &builder, Location loc, Value memory,
                         Value index, int64_t step = 1) {
-  return LLVM::GEPOp::create(builder, loc, memory.getType(),
-                             LLVM::LLVMArrayType::get(builder.getI8Type(), step),
-                             memory, index);
+  return LLVM::GEPOp::create(
+      builder, loc, memory.getType(),
+      LLVM::LLVMArrayType::get(builder.getI8Type(), step), memory, index);
 }
 
 namespace {
@@ -36,8 +36,9 @@ namespace {
 
 struct LowerLoad : ConvertOpToLLVMPattern<tile::LoadOp> {
   using ConvertOpToLLVMPattern::ConvertOpToLLVMPattern;
-  LogicalResult matchAndRewrite(tile::LoadOp op, OpAdaptor operands,
-                                ConversionPatternRewriter &rewriter) const override {
+  LogicalResult
+  matchAndRewrite(tile::LoadOp op, OpAdaptor operands,
+                  ConversionPatternRewriter &rewriter) const override {
     int64_t bits = op.getType().getElementTypeBitWidth();
     if (bits % 8 != 0)
       return rewriter.notifyMatchFailure(op, "elements are not whole bytes");
@@ -52,8 +53,9 @@ struct LowerLoad : ConvertOpToLLVMPattern<tile::LoadOp> {
 
 struct LowerStore : ConvertOpToLLVMPattern<tile::StoreOp> {
   using ConvertOpToLLVMPattern::ConvertOpToLLVMPattern;
-  LogicalResult matchAndRewrite(tile::StoreOp op, OpAdaptor operands,
-                                ConversionPatternRewriter &rewriter) const override {
+  LogicalResult
+  matchAndRewrite(tile::StoreOp op, OpAdaptor operands,
+                  ConversionPatternRewriter &rewriter) const override {
     int64_t bits = op.getValue().getType().getElementTypeBitWidth();
     if (bits % 8 != 0)
       return rewriter.notifyMatchFailure(op, "elements are not whole bytes");
@@ -68,8 +70,9 @@ struct LowerStore : ConvertOpToLLVMPattern<tile::StoreOp> {
 
 struct LowerUkernel : ConvertOpToLLVMPattern<tile::UkernelOp> {
   using ConvertOpToLLVMPattern::ConvertOpToLLVMPattern;
-  LogicalResult matchAndRewrite(tile::UkernelOp op, OpAdaptor operands,
-                                ConversionPatternRewriter &rewriter) const override {
+  LogicalResult
+  matchAndRewrite(tile::UkernelOp op, OpAdaptor operands,
+                  ConversionPatternRewriter &rewriter) const override {
     Location loc = op.getLoc();
     SmallVector<Value> arguments = {
         getAddress(rewriter, loc, operands.getTile(), operands.getTileOffset()),
@@ -98,12 +101,14 @@ static LLVM::LLVMFuncOp createEntry(plan::VariantOp variant) {
   plan::YieldOp::create(builder);
 
   builder.setInsertionPointToStart(module.getBody());
-  Type pointer = builder.getType<LLVM::LLVMPointerType>(), i64 = builder.getI64Type();
+  Type pointer = builder.getType<LLVM::LLVMPointerType>(),
+       i64 = builder.getI64Type();
   auto function = LLVM::LLVMFuncOp::create(
       builder, variant.getEntryName(),
       LLVM::LLVMFunctionType::get(builder.getType<LLVM::LLVMVoidType>(),
                                   {pointer, pointer, i64}));
-  function.setArgAttr(1, LLVM::LLVMDialect::getNoAliasAttrName(), builder.getUnitAttr());
+  function.setArgAttr(1, LLVM::LLVMDialect::getNoAliasAttrName(),
+                      builder.getUnitAttr());
   Block *entry = function.addEntryBlock(builder);
   builder.setInsertionPointToStart(entry);
   auto replace = [&](Value old, Value converted) {
@@ -163,13 +168,15 @@ static LogicalResult convert(plan::VariantOp variant) {
   if (failed(applyFullConversion(function, target, std::move(patterns))))
     return failure();
   SmallVector<UnrealizedConversionCastOp> casts;
-  function.walk([&](UnrealizedConversionCastOp cast) { casts.push_back(cast); });
+  function.walk(
+      [&](UnrealizedConversionCastOp cast) { casts.push_back(cast); });
   reconcileUnrealizedCasts(casts);
   return success();
 }
 
 namespace {
-struct ConvertTileToLLVM : smalti::impl::ConvertTileToLLVMBase<ConvertTileToLLVM> {
+struct ConvertTileToLLVM
+    : smalti::impl::ConvertTileToLLVMBase<ConvertTileToLLVM> {
   void runOnOperation() override {
     for (plan::VariantOp variant : plan::getVariants(getOperation()))
       if (variant.isTiled() && failed(convert(variant)))

@@ -23,7 +23,8 @@ static int64_t getBytes(Type type) {
          getElementTypeOrSelf(type).getIntOrFloatBitWidth() / 8;
 }
 
-static Value getConstant(ImplicitLocOpBuilder &builder, Type type, int64_t value) {
+static Value getConstant(ImplicitLocOpBuilder &builder, Type type,
+                         int64_t value) {
   return spirv::ConstantOp::create(builder, type,
                                    builder.getIntegerAttr(type, value));
 }
@@ -37,14 +38,14 @@ static Type getBufferType(Type unit) {
 }
 
 Shader::Shader(plan::VariantOp variant)
-    : variant(variant),
-      indexType(IntegerType::get(variant.getContext(), variant.getIndexBits())) {
+    : variant(variant), indexType(IntegerType::get(variant.getContext(),
+                                                   variant.getIndexBits())) {
   Block &body = *variant.getBody();
   ImplicitLocOpBuilder builder(variant.getLoc(), variant.getContext());
   builder.createBlock(&variant.getRegion(), variant.getRegion().end());
-  module = spirv::ModuleOp::create(builder,
-                                   spirv::AddressingModel::PhysicalStorageBuffer64,
-                                   spirv::MemoryModel::Vulkan);
+  module = spirv::ModuleOp::create(
+      builder, spirv::AddressingModel::PhysicalStorageBuffer64,
+      spirv::MemoryModel::Vulkan);
   plan::YieldOp::create(builder);
 
   builder.setInsertionPointToStart(module.getBody());
@@ -107,15 +108,17 @@ void Shader::addShared(ImplicitLocOpBuilder &builder, tile::AllocOp alloc) {
     TypeSwitch<Operation *>(user)
         .Case<tile::LoadOp, tile::FragmentLoadOp>(
             [&](auto op) { allow(op, op.getType().getElementType()); })
-        .Case<tile::StoreOp, tile::FragmentStoreOp>(
-            [&](auto op) { allow(op, op.getValue().getType().getElementType()); })
+        .Case<tile::StoreOp, tile::FragmentStoreOp>([&](auto op) {
+          allow(op, op.getValue().getType().getElementType());
+        })
         .Default([&](Operation *) { bytes = 0; });
   int64_t words = std::max<int64_t>(bytes / 4, 1);
   Type unit = getWordsType(alloc.getContext(), words);
   uint64_t count = llvm::divideCeil(alloc.getBytes(), getBytes(unit));
   pointers[alloc] = spirv::AddressOfOp::create(
-      builder, addGlobal("shared" + std::to_string(sharedWords.size()),
-                         spirv::ArrayType::get(unit, count), StorageClass::Workgroup));
+      builder,
+      addGlobal("shared" + std::to_string(sharedWords.size()),
+                spirv::ArrayType::get(unit, count), StorageClass::Workgroup));
   sharedWords[alloc] = words;
   sharedBytes += static_cast<int64_t>(count) * getBytes(unit);
 }
@@ -143,8 +146,8 @@ Value Shader::getId(ImplicitLocOpBuilder &builder, tile::IdKind kind) {
                        StorageClass::Input);
     global.setBuiltIn(stringifyBuiltIn(builtIn));
   }
-  Value id =
-      spirv::LoadOp::create(builder, spirv::AddressOfOp::create(builder, global));
+  Value id = spirv::LoadOp::create(builder,
+                                   spirv::AddressOfOp::create(builder, global));
   if (!isTask)
     return toIndex(builder, id);
   id = spirv::CompositeExtractOp::create(builder, id, ArrayRef<int32_t>{0});
@@ -164,7 +167,8 @@ Value Shader::getPointer(ImplicitLocOpBuilder &builder, Value memory,
     Value offset = spirv::IMulOp::create(
         builder, index, getConstant(builder, indexType, getBytes(unit)));
     Value address = spirv::IAddOp::create(
-        builder, spirv::ConvertPtrToUOp::create(builder, indexType, base), offset);
+        builder, spirv::ConvertPtrToUOp::create(builder, indexType, base),
+        offset);
     base = spirv::ConvertUToPtrOp::create(builder, type, address);
     index = zero;
   } else if (base.getType() != type) {
@@ -181,8 +185,9 @@ Shader::getAccess(Value memory, Type unit) const {
     return {builder.getAttr<spirv::MemoryAccessAttr>(
                 spirv::MemoryAccess::NonPrivatePointer),
             nullptr};
-  return {builder.getAttr<spirv::MemoryAccessAttr>(spirv::MemoryAccess::Aligned),
-          builder.getI32IntegerAttr(static_cast<int32_t>(getBytes(unit)))};
+  return {
+      builder.getAttr<spirv::MemoryAccessAttr>(spirv::MemoryAccess::Aligned),
+      builder.getI32IntegerAttr(static_cast<int32_t>(getBytes(unit)))};
 }
 
 namespace {
@@ -208,10 +213,15 @@ struct Needs {
         add(Capability::Int8, "int8");
     }
     Type element = getElementTypeOrSelf(type);
-    if (element.isInteger(8))
+    // Casting a pointer to narrow integers counts as computing with them.
+    if (element.isInteger(8)) {
       add(Capability::StorageBuffer8BitAccess, "storage8");
-    if (element.isInteger(16))
+      add(Capability::Int8, "int8");
+    }
+    if (element.isInteger(16)) {
       add(Capability::StorageBuffer16BitAccess, "storage16");
+      add(Capability::Int16, "int16");
+    }
     if (element.isInteger(64))
       add(Capability::Int64, "int64");
     if (element.isF64())
@@ -241,15 +251,17 @@ void Shader::finish() {
   SmallVector<Attribute> interface;
   for (auto global : module.getOps<spirv::GlobalVariableOp>())
     interface.push_back(SymbolRefAttr::get(global));
-  spirv::EntryPointOp::create(builder, spirv::ExecutionModel::GLCompute, function,
-                              interface);
+  spirv::EntryPointOp::create(builder, spirv::ExecutionModel::GLCompute,
+                              function, interface);
   auto workgroupSize = static_cast<int32_t>(variant.getWorkgroupSize());
-  spirv::ExecutionModeOp::create(builder, function, spirv::ExecutionMode::LocalSize,
+  spirv::ExecutionModeOp::create(builder, function,
+                                 spirv::ExecutionMode::LocalSize,
                                  ArrayRef{workgroupSize, 1, 1});
 
   Needs needs;
-  for (Capability capability : {Capability::Shader, Capability::VulkanMemoryModel,
-                                Capability::PhysicalStorageBufferAddresses})
+  for (Capability capability :
+       {Capability::Shader, Capability::VulkanMemoryModel,
+        Capability::PhysicalStorageBufferAddresses})
     needs.add(capability, "");
   if (variant.getSubgroupSize() != 0)
     needs.add(Capability::GroupNonUniform,
@@ -264,7 +276,8 @@ void Shader::finish() {
   auto limit = [&](StringRef name, int64_t value) {
     return builder.getNamedAttr(name, builder.getI64IntegerAttr(value));
   };
-  variant.setLimitsAttr(builder.getDictionaryAttr(
-      {limit("shared-bytes", sharedBytes), limit("workgroup-size", workgroupSize)}));
+  variant.setLimitsAttr(
+      builder.getDictionaryAttr({limit("shared-bytes", sharedBytes),
+                                 limit("workgroup-size", workgroupSize)}));
   variant.getRegion().front().erase();
 }

@@ -29,8 +29,8 @@ public:
   Value getPointer(ImplicitLocOpBuilder &builder, Value memory, Value index,
                    Type unit);
   /// The memory operands of an access to `memory` in units of `unit`.
-  std::pair<spirv::MemoryAccessAttr, IntegerAttr>
-  getAccess(Value memory, Type unit) const;
+  std::pair<spirv::MemoryAccessAttr, IntegerAttr> getAccess(Value memory,
+                                                            Type unit) const;
 
   /// Declares the entry point, and what the converted body needs of a device.
   void finish();

@@ -5,6 +5,7 @@
 #include "mlir/Conversion/MathToSPIRV/MathToSPIRV.h"
 #include "mlir/Conversion/SCFToSPIRV/SCFToSPIRV.h"
 #include "mlir/Conversion/VectorToSPIRV/VectorToSPIRV.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/SPIRV/IR/SPIRVDialect.h"
 #include "mlir/Dialect/SPIRV/Transforms/SPIRVConversion.h"
 
@@ -23,7 +24,8 @@ class Lowering : public ImplicitLocOpBuilder {
 public:
   Lowering(Operation *op, ConversionPatternRewriter &rewriter, Shader &shader,
            const TypeConverter &types)
-      : ImplicitLocOpBuilder(op->getLoc(), rewriter), shader(shader), types(types) {}
+      : ImplicitLocOpBuilder(op->getLoc(), rewriter), shader(shader),
+        types(types) {}
 
   FailureOr<Value> lower(tile::IdOp op, tile::IdOp::Adaptor) {
     return shader.getId(*this, op.getKind());
@@ -33,25 +35,31 @@ public:
     if (!isSplit(op, op.getType()))
       return failure();
     SmallVector<Value> parts;
-    forEachUnit(op, operands.getIndex(), [&](Value pointer, Type unit, int64_t) {
-      auto [access, alignment] = shader.getAccess(op.getMemory(), unit);
-      parts.push_back(spirv::LoadOp::create(*this, pointer, access, alignment));
-    });
+    forEachUnit(
+        op, operands.getIndex(), [&](Value pointer, Type unit, int64_t) {
+          auto [access, alignment] = shader.getAccess(op.getMemory(), unit);
+          parts.push_back(
+              spirv::LoadOp::create(*this, pointer, access, alignment));
+        });
     if (parts.size() == 1)
       return parts.front();
-    return spirv::CompositeConstructOp::create(*this, op.getType(), parts).getResult();
+    return spirv::CompositeConstructOp::create(*this, op.getType(), parts)
+        .getResult();
   }
 
   FailureOr<Value> lower(tile::StoreOp op, tile::StoreOp::Adaptor operands) {
     if (!isSplit(op, op.getValue().getType()))
       return failure();
-    forEachUnit(op, operands.getIndex(), [&](Value pointer, Type unit, int64_t word) {
-      store(op.getMemory(), pointer, slice(operands.getValue(), word, unit));
-    });
+    forEachUnit(op, operands.getIndex(),
+                [&](Value pointer, Type unit, int64_t word) {
+                  store(op.getMemory(), pointer,
+                        slice(operands.getValue(), word, unit));
+                });
     return Value();
   }
 
-  FailureOr<Value> lower(tile::StoreLowOp op, tile::StoreLowOp::Adaptor operands) {
+  FailureOr<Value> lower(tile::StoreLowOp op,
+                         tile::StoreLowOp::Adaptor operands) {
     if (shader.getSharedWords(op.getMemory()) != 0)
       return failure();
     Type unit = getIntegerType(op.getBits());
@@ -61,7 +69,8 @@ public:
     return Value();
   }
 
-  FailureOr<Value> lower(tile::StoreBitsOp op, tile::StoreBitsOp::Adaptor operands) {
+  FailureOr<Value> lower(tile::StoreBitsOp op,
+                         tile::StoreBitsOp::Adaptor operands) {
     Type word = getI32Type();
     if (op.getValue().getType() != word)
       return failure();
@@ -86,11 +95,12 @@ public:
     return Value();
   }
 
-  FailureOr<Value> lower(tile::FragmentZeroOp op, tile::FragmentZeroOp::Adaptor) {
-    Value zero =
-        spirv::ConstantOp::getZero(op.getType().getElementType(), getLoc(), *this);
-    return spirv::CompositeConstructOp::create(*this, types.convertType(op.getType()),
-                                               zero)
+  FailureOr<Value> lower(tile::FragmentZeroOp op,
+                         tile::FragmentZeroOp::Adaptor) {
+    Value zero = spirv::ConstantOp::getZero(op.getType().getElementType(),
+                                            getLoc(), *this);
+    return spirv::CompositeConstructOp::create(
+               *this, types.convertType(op.getType()), zero)
         .getResult();
   }
 
@@ -102,8 +112,9 @@ public:
     auto [access, alignment] = shader.getAccess(op.getMemory(), place.unit);
     return spirv::KHRCooperativeMatrixLoadOp::create(
                *this, types.convertType(op.getType()), place.pointer,
-               op.getColumnMajor() ? spirv::CooperativeMatrixLayoutKHR::ColumnMajor
-                                   : spirv::CooperativeMatrixLayoutKHR::RowMajor,
+               op.getColumnMajor()
+                   ? spirv::CooperativeMatrixLayoutKHR::ColumnMajor
+                   : spirv::CooperativeMatrixLayoutKHR::RowMajor,
                place.stride, access, alignment)
         .getResult();
   }
@@ -116,7 +127,8 @@ public:
     auto [access, alignment] = shader.getAccess(op.getMemory(), place.unit);
     spirv::KHRCooperativeMatrixStoreOp::create(
         *this, place.pointer, operands.getValue(),
-        spirv::CooperativeMatrixLayoutKHR::RowMajor, place.stride, access, alignment);
+        spirv::CooperativeMatrixLayoutKHR::RowMajor, place.stride, access,
+        alignment);
     return Value();
   }
 
@@ -127,7 +139,8 @@ public:
     spirv::CooperativeMatrixOperandsKHRAttr flags;
     if (op.getType().getElementType().isInteger())
       flags = getAttr<spirv::CooperativeMatrixOperandsKHRAttr>(
-          Flags::ASigned | Flags::BSigned | Flags::CSigned | Flags::ResultSigned);
+          Flags::ASigned | Flags::BSigned | Flags::CSigned |
+          Flags::ResultSigned);
     return spirv::KHRCooperativeMatrixMulAddOp::create(
                *this, operands.getSum().getType(), operands.getLhs(),
                operands.getRhs(), operands.getSum(), flags)
@@ -150,7 +163,8 @@ private:
     };
     if (factor != 1)
       index = spirv::IMulOp::create(*this, index, constant(factor));
-    return addend == 0 ? index : spirv::IAddOp::create(*this, index, constant(addend));
+    return addend == 0 ? index
+                       : spirv::IAddOp::create(*this, index, constant(addend));
   }
 
   /// Visits each array element that an access covers, with its first word.
@@ -191,7 +205,8 @@ private:
   template <typename AccessOp>
   MatrixPlace locateMatrix(AccessOp op, typename AccessOp::Adaptor operands,
                            tile::FragmentType type) {
-    int64_t bits = op.getScale() * type.getElementType().getIntOrFloatBitWidth();
+    int64_t bits =
+        op.getScale() * type.getElementType().getIntOrFloatBitWidth();
     int64_t shared = shader.getSharedWords(op.getMemory());
     if (bits % 32 != 0)
       return {};
@@ -215,10 +230,12 @@ struct LowerTileOp : OpConversionPattern<TileOp> {
   LowerTileOp(const TypeConverter &types, MLIRContext *context, Shader &shader)
       : OpConversionPattern<TileOp>(types, context), shader(shader) {}
 
-  LogicalResult matchAndRewrite(TileOp op, typename TileOp::Adaptor operands,
-                                ConversionPatternRewriter &rewriter) const override {
+  LogicalResult
+  matchAndRewrite(TileOp op, typename TileOp::Adaptor operands,
+                  ConversionPatternRewriter &rewriter) const override {
     FailureOr<Value> result =
-        Lowering(op, rewriter, shader, *this->getTypeConverter()).lower(op, operands);
+        Lowering(op, rewriter, shader, *this->getTypeConverter())
+            .lower(op, operands);
     if (failed(result))
       return rewriter.notifyMatchFailure(op, "not an access of aligned words");
     if (*result)
@@ -241,6 +258,25 @@ static Type convertFragment(tile::FragmentType type) {
       spirv::Scope::Subgroup, kUses[static_cast<size_t>(type.getRole())]);
 }
 
+/// Upstream's lowering leaves the results of a loop unset if it never runs.
+static void guardLoop(scf::ForOp loop) {
+  if (loop.getNumResults() == 0 ||
+      !loop.getStaticTripCount().value_or(APInt()).isZero())
+    return;
+  ImplicitLocOpBuilder builder(loop.getLoc(), loop);
+  Value runs =
+      arith::CmpIOp::create(builder, arith::CmpIPredicate::slt,
+                            loop.getLowerBound(), loop.getUpperBound());
+  auto guard = scf::IfOp::create(builder, loop.getResultTypes(), runs,
+                                 /*withElseRegion=*/true);
+  loop->replaceAllUsesWith(guard);
+  loop->moveBefore(guard.thenBlock(), guard.thenBlock()->end());
+  builder.setInsertionPointAfter(loop);
+  scf::YieldOp::create(builder, loop.getResults());
+  builder.setInsertionPointToEnd(guard.elseBlock());
+  scf::YieldOp::create(builder, loop.getInitArgs());
+}
+
 static LogicalResult convert(plan::VariantOp variant) {
   MLIRContext *context = variant.getContext();
   // The device's features were settled when the kernel was generated.
@@ -258,6 +294,7 @@ static LogicalResult convert(plan::VariantOp variant) {
   types.addConversion([](tile::MemoryType type) { return type; });
   types.addConversion(convertFragment);
 
+  variant.walk(guardLoop);
   Shader shader(variant);
   RewritePatternSet patterns(context);
   ScfToSPIRVContext loops;
@@ -265,15 +302,20 @@ static LogicalResult convert(plan::VariantOp variant) {
   populateMathToSPIRVPatterns(types, patterns);
   populateSCFToSPIRVPatterns(types, loops, patterns);
   populateVectorToSPIRVPatterns(types, patterns);
-  patterns.add<LowerTileOp<tile::IdOp>, LowerTileOp<tile::LoadOp>,
-               LowerTileOp<tile::StoreOp>, LowerTileOp<tile::StoreLowOp>,
-               LowerTileOp<tile::StoreBitsOp>, LowerTileOp<tile::BarrierOp>,
-               LowerTileOp<tile::FragmentZeroOp>, LowerTileOp<tile::FragmentLoadOp>,
-               LowerTileOp<tile::FragmentStoreOp>, LowerTileOp<tile::MultiplyAddOp>>(
-      types, context, shader);
+  patterns
+      .add<LowerTileOp<tile::IdOp>, LowerTileOp<tile::LoadOp>,
+           LowerTileOp<tile::StoreOp>, LowerTileOp<tile::StoreLowOp>,
+           LowerTileOp<tile::StoreBitsOp>, LowerTileOp<tile::BarrierOp>,
+           LowerTileOp<tile::FragmentZeroOp>, LowerTileOp<tile::FragmentLoadOp>,
+           LowerTileOp<tile::FragmentStoreOp>,
+           LowerTileOp<tile::MultiplyAddOp>>(types, context, shader);
   ConversionTarget target(*context);
-  target.addLegalDialect<spirv::SPIRVDialect>();
-  if (failed(applyFullConversion(shader.getFunction(), target, std::move(patterns))))
+  // Upstream's patterns offer OpenCL's instructions beside Vulkan's.
+  target.addDynamicallyLegalDialect<spirv::SPIRVDialect>([](Operation *op) {
+    return !op->getName().getStringRef().starts_with("spirv.CL.");
+  });
+  if (failed(applyFullConversion(shader.getFunction(), target,
+                                 std::move(patterns))))
     return failure();
 
   // Every rounding that the program has must happen.

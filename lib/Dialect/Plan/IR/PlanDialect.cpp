@@ -25,7 +25,8 @@ void PlanDialect::initialize() {
 }
 
 unsigned KernelOp::getNumSizes() {
-  return llvm::count_if(getFunctionType().getInputs(), llvm::IsaPred<IndexType>);
+  return llvm::count_if(getFunctionType().getInputs(),
+                        llvm::IsaPred<IndexType>);
 }
 
 unsigned KernelOp::getNumBuffers() {
@@ -40,9 +41,11 @@ LogicalResult KernelOp::verifyRegions() {
   if (!all_of(type.getInputs().drop_back(getNumSizes()),
               llvm::IsaPred<MemRefType>) ||
       !all_of(type.getResults(), llvm::IsaPred<MemRefType>))
-    return emitOpError("expected a type from memrefs and then sizes, to memrefs");
+    return emitOpError(
+        "expected a type from memrefs and then sizes, to memrefs");
   if (std::optional<AffineMap> sizes = getProductSizes();
-      sizes && (sizes->getNumDims() != 0 || sizes->getNumSymbols() != getNumSizes()))
+      sizes &&
+      (sizes->getNumDims() != 0 || sizes->getNumSymbols() != getNumSizes()))
     return emitOpError("expected 'product_sizes' to take the sizes as symbols");
   return success();
 }
@@ -73,7 +76,8 @@ LogicalResult VariantOp::verify() {
 std::string VariantOp::getEntryName() {
   KernelOp kernel = getKernel();
   return (kernel.getSymName() + "_" +
-          Twine(std::distance(kernel.getBody()->begin(), (*this)->getIterator())))
+          Twine(
+              std::distance(kernel.getBody()->begin(), (*this)->getIterator())))
       .str();
 }
 
@@ -82,9 +86,11 @@ bool VariantOp::isTiled() {
 }
 
 LogicalResult DispatchOp::verifySymbolUses(SymbolTableCollection &symbols) {
-  auto kernel = symbols.lookupNearestSymbolFrom<KernelOp>(*this, getKernelAttr());
+  auto kernel =
+      symbols.lookupNearestSymbolFrom<KernelOp>(*this, getKernelAttr());
   if (!kernel)
-    return emitOpError("expected ") << getKernelAttr() << " to be a plan.kernel";
+    return emitOpError("expected ")
+           << getKernelAttr() << " to be a plan.kernel";
   auto type = FunctionType::get(
       getContext(), getOperands().drop_back(getOutputs().size()).getTypes(),
       getOutputs().getTypes());

@@ -74,7 +74,9 @@ LogicalResult ConfigAttr::verify(function_ref<InFlightDiagnostic()> emitError,
                        << familyName;
   auto checkSizes = [&](StringRef name, ArrayRef<int64_t> sizes,
                         size_t count) -> LogicalResult {
-    auto isValid = [](int64_t size) { return size > 0 && size <= kMaxTileSize; };
+    auto isValid = [](int64_t size) {
+      return size > 0 && size <= kMaxTileSize;
+    };
     if (sizes.empty() || (sizes.size() == count && all_of(sizes, isValid)))
       return success();
     return emitError() << "expected '" << name << "' to be " << count

@@ -155,12 +155,14 @@ Type ContractionOp::getFactorType(Side side) {
 LogicalResult ContractionOp::verifyRegions() {
   if (getRank() < 3 || getLhsInputs().empty() || getRhsInputs().empty() ||
       getEpilogue().getNumArguments() == 0)
-    return violates(*this, 6) << "expected the sizes M, N and K, an input on "
-                                 "each side, and an epilogue that takes the sum";
+    return violates(*this, 6)
+           << "expected the sizes M, N and K, an input on "
+              "each side, and an epilogue that takes the sum";
   SmallVector<Type> epilogueTypes = {getSumType()};
   llvm::append_range(epilogueTypes, getEpilogueInputs().getTypes());
   if (failed(verifyIndexing(*this, getDimK())) ||
-      failed(verifyScalarRegion(*this, getEpilogue(), epilogueTypes, getType())))
+      failed(
+          verifyScalarRegion(*this, getEpilogue(), epilogueTypes, getType())))
     return failure();
 
   FormOp form = *this;
@@ -183,8 +185,8 @@ LogicalResult ContractionOp::verifyRegions() {
     bool isInteger = getSumType().isInteger(32) &&
                      (factor.isInteger(8) || factor.isInteger(16));
     if (!isFloat && !isInteger)
-      return violates(*this, 7) << "cannot sum products of " << factor << " in "
-                                << getSumType();
+      return violates(*this, 7)
+             << "cannot sum products of " << factor << " in " << getSumType();
   }
   return success();
 }

@@ -64,10 +64,9 @@ LogicalResult MatmulOp::verify() {
 
   auto shape = broadcast(lhs.drop_back(2), rhs.drop_back(2));
   if (!shape)
-    return violates(*this, 4)
-           << "expected batches that broadcast, not "
-           << formatShape(lhs.drop_back(2)) << " and "
-           << formatShape(rhs.drop_back(2));
+    return violates(*this, 4) << "expected batches that broadcast, not "
+                              << formatShape(lhs.drop_back(2)) << " and "
+                              << formatShape(rhs.drop_back(2));
   shape->append({m, n});
   if (failed(verifyResultShape(*this, 5, *shape)))
     return failure();
@@ -97,14 +96,16 @@ LogicalResult Mmt4dOp::verify() {
     if (type.getRank() != 4 || type.getDimSize(2) <= 0 ||
         type.getDimSize(3) <= 0 || type.getEncoding())
       return violates(*this, 2)
-             << "expected rank 4, static tile sizes and no layout, not " << type;
+             << "expected rank 4, static tile sizes and no layout, not "
+             << type;
 
   ArrayRef<int64_t> lhs = getLhs().getType().getShape();
   ArrayRef<int64_t> rhs = getRhs().getType().getShape();
   if (!mayEqual(lhs[1], rhs[1]) || lhs[3] != rhs[3])
-    return violates(*this, 3) << "expected the same K and K0 on both sides, not "
-                              << formatShape({lhs[1], lhs[3]}) << " and "
-                              << formatShape({rhs[1], rhs[3]});
+    return violates(*this, 3)
+           << "expected the same K and K0 on both sides, not "
+           << formatShape({lhs[1], lhs[3]}) << " and "
+           << formatShape({rhs[1], rhs[3]});
   if (failed(verifyResultShape(*this, 4, {lhs[0], rhs[0], lhs[2], rhs[2]})))
     return failure();
   if (getAcc() && getAcc().getType() != getType())
@@ -138,8 +139,8 @@ static LogicalResult verifyPacking(Operation *op, LayoutAttr attr,
 }
 
 LogicalResult PackOp::verify() {
-  if (failed(verifyPacking(*this, getLayout(), getSource().getType(),
-                           getType())))
+  if (failed(
+          verifyPacking(*this, getLayout(), getSource().getType(), getType())))
     return failure();
   if (getPadding() && getPaddingAttr().getType() != getScalarType(getType()))
     return violates(*this, 3)
@@ -158,8 +159,8 @@ OpFoldResult PackOp::fold(FoldAdaptor) {
 }
 
 LogicalResult UnpackOp::verify() {
-  if (failed(verifyPacking(*this, getLayout(), getType(),
-                           getSource().getType())))
+  if (failed(
+          verifyPacking(*this, getLayout(), getType(), getSource().getType())))
     return failure();
   if (getSizes().size() != getType().getNumDynamicDims())
     return violates(*this, 3) << "expected " << getType().getNumDynamicDims()

@@ -68,8 +68,8 @@ TypedAttr smalti::getSplatValue(Value tensor) {
   }
   TypedAttr value;
   auto fill = tensor.getDefiningOp<MapOp>();
-  if (fill && !cast<FormOp>(*fill).getResultLayout().hasPadding(
-                  fill.getStaticSizes()))
+  if (fill &&
+      !cast<FormOp>(*fill).getResultLayout().hasPadding(fill.getStaticSizes()))
     matchPattern(getYielded(fill.getRegion()), m_Constant(&value));
   return value;
 }

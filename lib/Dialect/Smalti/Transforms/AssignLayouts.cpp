@@ -110,7 +110,13 @@ static Packing getGpuPacking(ContractionOp op, Side side, ConfigAttr config) {
   ProblemSize size(op);
   int64_t reads = side == Side::Lhs ? size.n / config.getTile()[1]
                                     : size.m / config.getTile()[0];
-  return {element, 1, run, !isFast && reads >= kReadsThatPay};
+  bool isNeeded = !isFast && reads >= kReadsThatPay;
+  // In panels, the rows of a tile follow each other in memory.
+  constexpr int64_t kPanelRows = 16;
+  int64_t step = config.getTile()[2];
+  if (step > run && isKnownMultiple(form.getSizes().back(), step))
+    return {element, kPanelRows, step, isNeeded};
+  return {element, 1, run, isNeeded};
 }
 
 /// Moves the side's region into a map that writes the packed form.
@@ -158,8 +164,8 @@ static void padDepth(ContractionOp op, int64_t depth) {
   OpBuilder builder(op);
   SmallVector<OpFoldResult> sizes = cast<FormOp>(*op).getSizes();
   sizes.back() = affine::makeComposedFoldedAffineApply(
-      builder, op.getLoc(), builder.getAffineSymbolExpr(0).ceilDiv(depth) * depth,
-      {sizes.back()});
+      builder, op.getLoc(),
+      builder.getAffineSymbolExpr(0).ceilDiv(depth) * depth, {sizes.back()});
   auto [staticSizes, dynamicSizes] = decomposeMixedValues(sizes);
   op.setStaticSizes(staticSizes);
   op.getDynamicSizesMutable().assign(dynamicSizes);

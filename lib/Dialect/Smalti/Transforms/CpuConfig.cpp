@@ -45,13 +45,16 @@ static SmallVector<int64_t> chooseTile(const ProblemSize &size,
   int64_t rhsBytes = ukernel.rhs.getIntOrFloatBitWidth() / 8;
   int64_t l2 = std::min<int64_t>(target.getLimit("l2-bytes"), 4 << 20);
 
-  int64_t k = splitEvenly(size.k, std::min<int64_t>(l2 / 8 / (n0 * rhsBytes), 4096), k0);
-  int64_t m = splitEvenly(size.m, std::min<int64_t>(l2 / 2 / (k * lhsBytes), 512), m0);
+  int64_t k = splitEvenly(
+      size.k, std::min<int64_t>(l2 / 8 / (n0 * rhsBytes), 4096), k0);
+  int64_t m =
+      splitEvenly(size.m, std::min<int64_t>(l2 / 2 / (k * lhsBytes), 512), m0);
   int64_t n = splitEvenly(size.n, 512, n0);
 
   int64_t cores = target.getLimit("cores");
   auto countTasks = [&] {
-    return size.batch * divideCeilSigned(size.m, m) * divideCeilSigned(size.n, n);
+    return size.batch * divideCeilSigned(size.m, m) *
+           divideCeilSigned(size.n, n);
   };
   while (cores > 1 && countTasks() < cores * kTasksPerCore &&
          m * n >= 2 * kMinTaskWork / size.k && (m > m0 || n > n0)) {
@@ -88,10 +91,9 @@ FailureOr<Choice> smalti::chooseCpuConfig(ContractionOp op,
     tile = chooseTile(size, *ukernel, target);
   for (auto [extent, unit] : llvm::zip_equal(tile, ukernel->tile))
     if (extent % unit != 0)
-      return emitError(op.getLoc())
-             << "expected the tile [" << tile
-             << "] to be a multiple of the instruction ["
-             << ArrayRef(ukernel->tile) << "]";
+      return emitError(op.getLoc()) << "expected the tile [" << tile
+                                    << "] to be a multiple of the instruction ["
+                                    << ArrayRef(ukernel->tile) << "]";
   if (tile[0] * tile[1] > kMaxTileSums)
     return emitError(op.getLoc())
            << "expected a tile of at most " << kMaxTileSums << " sums";
@@ -105,5 +107,6 @@ FailureOr<Choice> smalti::chooseCpuConfig(ContractionOp op,
                 .str()
           : llvm::formatv("{0}, as configured", ukernel->isa).str();
   return Choice{
-      ConfigAttr::get(op.getContext(), family, tile, {}, ukernel->tile), reason};
+      ConfigAttr::get(op.getContext(), family, tile, {}, ukernel->tile),
+      reason};
 }

@@ -33,7 +33,8 @@ StagedTile::StagedTile(ContractionOp op, ConfigAttr config, Side side,
       columns(config.getTile()[2]) {
   if (!kContiguous)
     std::swap(rows, columns);
-  rowStride = columns + (8 * kRowPaddingBytes / element.getIntOrFloatBitWidth());
+  rowStride =
+      columns + (8 * kRowPaddingBytes / element.getIntOrFloatBitWidth());
 }
 
 int64_t StagedTile::getBytes() const {
@@ -60,7 +61,8 @@ static int64_t getSharedBytes(ContractionOp op, ConfigAttr config,
         StagedTile(op, config, side, isKContiguous(op, side)).getBytes());
   if (!usesMatrices(config))
     return bytes;
-  int64_t subgroups = getWorkgroupSize(config, target) / target.getSubgroupSize();
+  int64_t subgroups =
+      getWorkgroupSize(config, target) / target.getSubgroupSize();
   return std::max(bytes, subgroups * getSumStagingBytes(config));
 }
 
@@ -82,7 +84,8 @@ static SmallVector<Sizes> getMatrixShapes(ContractionOp op,
       shapes.push_back(shape);
   }
   llvm::sort(shapes, [](const Sizes &a, const Sizes &b) {
-    return std::pair(llvm::product_of(a), a) > std::pair(llvm::product_of(b), b);
+    return std::pair(llvm::product_of(a), a) >
+           std::pair(llvm::product_of(b), b);
   });
   return shapes;
 }
@@ -94,9 +97,9 @@ static std::string findFault(ContractionOp op, ConfigAttr config,
   Sizes unit(config.getInstruction());
   if (unit.empty())
     unit = {1, 1, 4};
-  if (!llvm::all_of(llvm::concat<const int64_t>(tile, subtile), [](int64_t size) {
-        return llvm::has_single_bit<uint64_t>(size);
-      }))
+  if (!llvm::all_of(
+          llvm::concat<const int64_t>(tile, subtile),
+          [](int64_t size) { return llvm::has_single_bit<uint64_t>(size); }))
     return "tiles must be powers of two";
   if (tile[0] < subtile[0] || tile[1] < subtile[1])
     return "the tile must be a multiple of the subtile";
@@ -150,30 +153,38 @@ static double estimateCycles(ContractionOp op, ConfigAttr config,
   double alone = (busy * std::max(1.0, 128 / invocations)) + kStepLatency;
 
   double registers = (((m * n) + (staged / 4)) / invocations) + 64;
-  if (registers > 240)
+  if (registers > 240 || registers * invocations > kRegisters)
     return INFINITY;
-  double resident = std::clamp(
-      std::floor(std::min(kRegisters / (registers * invocations),
-                          100000 / (1.25 * staged))),
-      1.0, 16.0);
+  double resident =
+      std::clamp(std::floor(std::min(kRegisters / (registers * invocations),
+                                     100000 / (1.25 * staged))),
+                 1.0, 16.0);
   double tasks = static_cast<double>(size.batch) *
                  std::ceil(static_cast<double>(size.m) / m) *
                  std::ceil(static_cast<double>(size.n) / n);
   double perCore =
       std::ceil(tasks / static_cast<double>(target.getLimit("cores")));
   double steps = std::ceil(static_cast<double>(size.k) / k) + 1;
-  return steps * std::max(perCore * busy, std::ceil(perCore / resident) * alone);
+  return steps *
+         std::max(perCore * busy, std::ceil(perCore / resident) * alone);
 }
 
 /// The configs that agree with `request` and are worth an estimate.
 static SmallVector<ConfigAttr> listConfigs(ConfigAttr request,
                                            KernelFamily family,
-                                           ArrayRef<int64_t> instruction) {
+                                           ArrayRef<int64_t> instruction,
+                                           plan::TargetAttr target) {
   bool hasMatrices = family == KernelFamily::CooperativeMatrix;
   Sizes unit = hasMatrices ? Sizes(instruction) : Sizes{1, 1, 4};
+  Sizes multiples = {8, 4, 2, 1}, depths = multiples;
+  // A software driver takes many seconds to compile a large unrolled tile.
+  if (target.has("software")) {
+    multiples = {hasMatrices ? 2 : 4, 1};
+    depths = {1};
+  }
   SmallVector<Sizes> subtiles;
-  for (int64_t m : {8, 4, 2, 1})
-    for (int64_t n : {8, 4, 2, 1})
+  for (int64_t m : multiples)
+    for (int64_t n : multiples)
       subtiles.push_back({m * unit[0], n * unit[1]});
   if (!request.getSubtile().empty())
     subtiles = {Sizes(request.getSubtile())};
@@ -193,7 +204,7 @@ static SmallVector<ConfigAttr> listConfigs(ConfigAttr request,
     }
     for (int64_t m : counts)
       for (int64_t n : counts)
-        for (int64_t k : {8, 4, 2, 1})
+        for (int64_t k : depths)
           add({std::min<int64_t>(m * subtile[0], 65536),
                std::min<int64_t>(n * subtile[1], 65536), k * unit[2]});
   }
@@ -225,7 +236,8 @@ FailureOr<Choice> smalti::chooseGpuConfig(ContractionOp op,
     }
     reason = "the device has cooperative matrices of " + types;
   } else if (!instruction.empty()) {
-    return emitError(op.getLoc()) << "a register-tile config has no instruction";
+    return emitError(op.getLoc())
+           << "a register-tile config has no instruction";
   }
   if (request.getFamily() || !request.getTile().empty())
     reason = "as configured";
@@ -233,7 +245,7 @@ FailureOr<Choice> smalti::chooseGpuConfig(ContractionOp op,
   ConfigAttr best;
   double bestCycles = 0;
   std::string fault;
-  for (ConfigAttr config : listConfigs(request, family, instruction)) {
+  for (ConfigAttr config : listConfigs(request, family, instruction, target)) {
     if (std::string found = findFault(op, config, target); !found.empty()) {
       fault = found;
       continue;

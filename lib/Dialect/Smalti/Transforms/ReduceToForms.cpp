@@ -74,21 +74,21 @@ static Value createProduct(ImplicitLocOpBuilder &builder, Indexed lhs,
       tensors, [](const Indexed &indexed) { return indexed.map; });
 
   Type type = result.tensor.getType();
-  auto op = ContractionOp::create(builder, type, lhs.tensor, rhs.tensor, addends,
-                                  dynamicSizes, staticSizes,
+  auto op = ContractionOp::create(builder, type, lhs.tensor, rhs.tensor,
+                                  addends, dynamicSizes, staticSizes,
                                   builder.getAffineMapArrayAttr(maps), config);
   for (Side side : kSides)
     buildScalarRegion(op.getFactorRegion(side), op.getLoc(),
                       op.getFactorInputs(side).getTypes(), buildIdentity);
-  buildScalarRegion(
-      op.getEpilogue(), op.getLoc(), SmallVector<Type>(1 + addends.size(), type),
-      [](ImplicitLocOpBuilder &body, ValueRange terms) -> Value {
-        if (terms.size() == 1)
-          return terms[0];
-        if (isa<FloatType>(terms[0].getType()))
-          return arith::AddFOp::create(body, terms[0], terms[1]);
-        return arith::AddIOp::create(body, terms[0], terms[1]);
-      });
+  buildScalarRegion(op.getEpilogue(), op.getLoc(),
+                    SmallVector<Type>(1 + addends.size(), type),
+                    [](ImplicitLocOpBuilder &body, ValueRange terms) -> Value {
+                      if (terms.size() == 1)
+                        return terms[0];
+                      if (isa<FloatType>(terms[0].getType()))
+                        return arith::AddFOp::create(body, terms[0], terms[1]);
+                      return arith::AddIOp::create(body, terms[0], terms[1]);
+                    });
   return op;
 }
 
@@ -110,11 +110,12 @@ static Value reduce(ImplicitLocOpBuilder &builder, MatmulOp op) {
   };
   SmallVector<unsigned> resultDims = afterBatch(m, n, false);
   return createProduct(
-      builder, indexOperand(op.getLhs(), afterBatch(m, k, op.getTransposeLhs())),
+      builder,
+      indexOperand(op.getLhs(), afterBatch(m, k, op.getTransposeLhs())),
       indexOperand(op.getRhs(), afterBatch(k, n, op.getTransposeRhs())),
       op.getBias() ? broadcastAlong(op.getBias(), resultDims, rank) : Indexed(),
-      {op, AffineMap::getMultiDimMapWithTargets(rank, resultDims,
-                                                op.getContext())},
+      {op,
+       AffineMap::getMultiDimMapWithTargets(rank, resultDims, op.getContext())},
       op.getConfigAttr());
 }
 
@@ -137,12 +138,12 @@ static Value reduce(ImplicitLocOpBuilder &builder, Mmt4dOp op) {
 
 static Value reduce(ImplicitLocOpBuilder &builder, PackOp op) {
   Layout layout = op.getLayout().getLayout();
-  auto map = MapOp::create(
-      builder, op.getType(), op.getSource(),
-      tensor::getMixedSizes(builder, op.getLoc(), op.getSource()),
-      {builder.getMultiDimIdentityMap(layout.getRank()),
-       layout.getMap(op.getContext())},
-      buildIdentity);
+  auto map =
+      MapOp::create(builder, op.getType(), op.getSource(),
+                    tensor::getMixedSizes(builder, op.getLoc(), op.getSource()),
+                    {builder.getMultiDimIdentityMap(layout.getRank()),
+                     layout.getMap(op.getContext())},
+                    buildIdentity);
   map.setPaddingAttr(op.getPaddingAttr());
   return map;
 }

@@ -36,7 +36,9 @@ struct Format {
 
   int getDroppedBits() const { return kF32Mantissa - mantissa; }
   uint32_t getRebias() const { return (kF32Bias - bias) << kF32Mantissa; }
-  double getSubnormalStep() const { return std::ldexp(1.0, 1 - bias - mantissa); }
+  double getSubnormalStep() const {
+    return std::ldexp(1.0, 1 - bias - mantissa);
+  }
 };
 } // namespace
 
@@ -64,9 +66,9 @@ static Expr widenToF32(Expr narrow) {
   if (format.hasInfinity)
     wide = wide.replacedIf(magnitude.equals(format.largest + 1), kF32Infinity);
   if (format.hasNaN)
-    wide = wide.replacedIf(
-        magnitude.like(format.largest + format.hasInfinity).lessSigned(magnitude),
-        shifted | (kF32Infinity | kF32Quiet));
+    wide = wide.replacedIf(magnitude.like(format.largest + format.hasInfinity)
+                               .lessSigned(magnitude),
+                           shifted | (kF32Infinity | kF32Quiet));
   return (wide | ((bits ^ magnitude) << (32 - format.width))).bitcast(f32);
 }
 
@@ -81,11 +83,14 @@ static Expr narrowFromF32(Expr wide, FloatType type) {
                 dropped;
   if (format.bias != kF32Bias) {
     // Adding this number rounds at the subnormals' last place.
-    Expr rounder = wide.like(std::ldexp(format.getSubnormalStep(), kF32Mantissa));
+    Expr rounder =
+        wide.like(std::ldexp(format.getSubnormalStep(), kF32Mantissa));
     Expr subnormal =
-        (magnitude.bitcast(wide.getElementType()) + rounder).bits() - rounder.bits();
+        (magnitude.bitcast(wide.getElementType()) + rounder).bits() -
+        rounder.bits();
     narrow = narrow.replacedIf(
-        magnitude.lessSigned(format.getRebias() + (1 << kF32Mantissa)), subnormal);
+        magnitude.lessSigned(format.getRebias() + (1 << kF32Mantissa)),
+        subnormal);
     narrow = narrow.atMost(format.largest + format.hasNaN);
   }
   if (format.hasInfinity)

@@ -53,7 +53,8 @@ public:
   LogicalResult run(Region &region) {
     Block &old = region.front(), &fresh = region.emplaceBlock();
     for (BlockArgument argument : old.getArguments())
-      fields[argument] = {{fresh.addArgument(argument.getType(), argument.getLoc())}};
+      fields[argument] = {
+          {fresh.addArgument(argument.getType(), argument.getLoc())}};
     if (failed(splitBlock(old, fresh)))
       return failure();
     old.erase();
@@ -94,8 +95,9 @@ private:
     SmallVector<Type> flat;
     for (Type type : types) {
       if (isNarrow(type))
-        flat.append(llvm::divideCeil(countElements(type) * getBits(type), kWordBits),
-                    IntegerType::get(type.getContext(), kWordBits));
+        flat.append(
+            llvm::divideCeil(countElements(type) * getBits(type), kWordBits),
+            IntegerType::get(type.getContext(), kWordBits));
       else
         flat.append(countElements(type), getElementTypeOrSelf(type));
     }
@@ -108,11 +110,11 @@ private:
       Type type = value.getType();
       ValueRange own = flat.take_front(flatten(TypeRange(type)).size());
       flat = flat.drop_front(own.size());
-      fields[value] = isNarrow(type)
-                          ? unpackWords(builder, own, getElementTypeOrSelf(type),
-                                        countElements(type))
-                          : Fields(llvm::map_range(
-                                own, [](Value word) { return Field{word}; }));
+      fields[value] =
+          isNarrow(type) ? unpackWords(builder, own, getElementTypeOrSelf(type),
+                                       countElements(type))
+                         : Fields(llvm::map_range(
+                               own, [](Value word) { return Field{word}; }));
     }
   }
 
@@ -147,7 +149,8 @@ private:
         auto real = dyn_cast<FloatAttr>(element);
         APInt bits = real ? real.getValue().bitcastToAPInt()
                           : cast<IntegerAttr>(element).getValue();
-        element = builder.getIntegerAttr(builder.getI32Type(), bits.zext(kWordBits));
+        element =
+            builder.getIntegerAttr(builder.getI32Type(), bits.zext(kWordBits));
       }
       result.push_back({arith::ConstantOp::create(builder, element)});
     }
@@ -158,10 +161,10 @@ private:
     if (isa<VectorType>(op.getCondition().getType()))
       return splitEach(op);
     SmallVector<Value> chosen;
-    for (auto [yes, no] :
-         llvm::zip_equal(flatten(op.getTrueValue()), flatten(op.getFalseValue())))
-      chosen.push_back(
-          arith::SelectOp::create(builder, getScalar(op.getCondition()), yes, no));
+    for (auto [yes, no] : llvm::zip_equal(flatten(op.getTrueValue()),
+                                          flatten(op.getFalseValue())))
+      chosen.push_back(arith::SelectOp::create(
+          builder, getScalar(op.getCondition()), yes, no));
     bind(op.getResult(), chosen);
     return success();
   }
@@ -242,12 +245,14 @@ private:
     for (Value operand : op->getOperands()) {
       Field field = fields[operand][lane];
       operands.push_back(isNarrow(operand.getType())
-                             ? extractField(builder, field, getBits(operand.getType()),
+                             ? extractField(builder, field,
+                                            getBits(operand.getType()),
                                             readsSigned(op))
                              : field.word);
     }
     if (isa<vector::FMAOp>(op))
-      return {math::FmaOp::create(builder, operands[0], operands[1], operands[2])};
+      return {
+          math::FmaOp::create(builder, operands[0], operands[1], operands[2])};
     if (op->getNumResults() == 0) {
       builder.clone(*op)->setOperands(operands);
       return {};
@@ -255,7 +260,8 @@ private:
     Type type = getElementTypeOrSelf(op->getResult(0));
     if (isNarrow(type))
       type = builder.getI32Type();
-    if (isa<arith::ExtSIOp, arith::ExtUIOp>(op) && operands[0].getType() == type)
+    if (isa<arith::ExtSIOp, arith::ExtUIOp>(op) &&
+        operands[0].getType() == type)
       return {operands[0]};
     Operation *copy = builder.clone(*op);
     copy->setOperands(operands);
@@ -264,7 +270,8 @@ private:
   }
 
   LogicalResult splitEach(Operation *op) {
-    auto types = llvm::concat<Type>(op->getOperandTypes(), op->getResultTypes());
+    auto types =
+        llvm::concat<Type>(op->getOperandTypes(), op->getResultTypes());
     bool hasVectors = llvm::any_of(types, llvm::IsaPred<VectorType>);
     bool hasNarrowFloats = llvm::any_of(types, [](Type type) {
       return isNarrow(type) && isa<FloatType>(getElementTypeOrSelf(type));

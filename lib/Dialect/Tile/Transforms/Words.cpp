@@ -60,7 +60,8 @@ static Value packWord(ImplicitLocOpBuilder &builder, ArrayRef<Field> fields,
   for (auto [move, mask] : moves) {
     auto [from, distance] = move;
     Expr source(builder, from);
-    word = word | ((distance < 0 ? source >> -distance : source << distance) & mask);
+    word = word |
+           ((distance < 0 ? source >> -distance : source << distance) & mask);
   }
   return word;
 }
@@ -90,9 +91,8 @@ SmallVector<Value> tile::packWords(ImplicitLocOpBuilder &builder,
 
 /// Cuts the first `count` words of a word-aligned span into the widest aligned
 /// accesses, and gives `visit` each one's first word, length and index.
-static void
-forEachAccess(const Span &span, int64_t count,
-              function_ref<void(int64_t, int64_t, Value)> visit) {
+static void forEachAccess(const Span &span, int64_t count,
+                          function_ref<void(int64_t, int64_t, Value)> visit) {
   int64_t step = span.alignment / kWordBits;
   for (int64_t at = 0, length = 0; at < count; at += length) {
     length = std::min<int64_t>(std::gcd(step, kChunkWords),
@@ -130,7 +130,8 @@ SmallVector<Value> tile::loadWords(const Span &span) {
   // Read the words around the span, and shift them into place.
   int64_t unit = std::gcd(span.alignment, kWordBits);
   auto [first, shift] = locateBit(span, 0);
-  int64_t touched = llvm::divideCeilSigned(span.bits + kWordBits - unit, kWordBits);
+  int64_t touched =
+      llvm::divideCeilSigned(span.bits + kWordBits - unit, kWordBits);
   for (int64_t at : llvm::seq(touched))
     load(at, 1,
          at < count ? first + at
@@ -158,7 +159,8 @@ void tile::storeWords(const Span &span, ValueRange words,
   });
 
   auto canStore = [&](int64_t bits) {
-    return target.has("storage" + std::to_string(bits));
+    return target.has("storage" + std::to_string(bits)) &&
+           target.has("int" + std::to_string(bits));
   };
   for (int64_t at = whole * kWordBits, bits = 0; at < span.bits; at += bits) {
     bits = std::min<int64_t>(std::gcd(span.alignment, kWordBits / 2),

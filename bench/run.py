@@ -1,0 +1,32 @@
+"""Times Smalti beside its peers in one run, checks every output, and prints ratios."""
+
+import argparse
+from collections.abc import Callable
+
+import cpu_matmul
+import vulkan_matmul
+from harness import Settings
+
+SUITES: dict[str, Callable[[Settings], None]] = {
+    "cpu-matmul": cpu_matmul.run,
+    "vulkan-matmul": vulkan_matmul.run,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)}")
+    parser.add_argument("--seconds", type=float, default=0.3, help="how long to time each case")
+    parser.add_argument("--threads", type=int, default=1, help="CPU threads, on both sides")
+    parser.add_argument("--only", default="", help="run the cases whose names contain this")
+    parser.add_argument("--small", action="store_true", help="leave out the large cases")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.suites) - set(SUITES):
+        parser.error(f"there is no suite named {', '.join(sorted(unknown))}")
+    settings = Settings(arguments.seconds, arguments.threads, arguments.only, arguments.small)
+    for name in arguments.suites or SUITES:
+        SUITES[name](settings)
+
+
+if __name__ == "__main__":
+    main()
