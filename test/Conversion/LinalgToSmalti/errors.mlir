@@ -1,0 +1,58 @@
+// RUN: smalti-opt %s --smalti-raise-linalg --split-input-file --verify-diagnostics
+
+func.func @buffers(%a: memref<2x2xf32>) {
+  // expected-error @+1 {{it must work on tensors and have one result}}
+  linalg.matmul ins(%a, %a : memref<2x2xf32>, memref<2x2xf32>) outs(%a : memref<2x2xf32>)
+  return
+}
+
+// -----
+
+func.func @unsupported_op(%a: tensor<4x4xf32>, %b: tensor<3x3xf32>, %c: tensor<2x2xf32>) {
+  // expected-error @+1 {{cannot compile 'linalg.conv_2d'}}
+  %y = linalg.conv_2d ins(%a, %b : tensor<4x4xf32>, tensor<3x3xf32>) outs(%c : tensor<2x2xf32>) -> tensor<2x2xf32>
+  return
+}
+
+// -----
+
+func.func @broadcast(%a: tensor<2xf32>, %b: tensor<2x2xf32>) {
+  // expected-error @+1 {{its indexing maps may only transpose the operands}}
+  %y = linalg.matmul
+      indexing_maps = [affine_map<(m, n, k) -> (k)>, affine_map<(m, n, k) -> (k, n)>, affine_map<(m, n, k) -> (m, n)>]
+      ins(%a, %b : tensor<2xf32>, tensor<2x2xf32>) outs(%b : tensor<2x2xf32>) -> tensor<2x2xf32>
+  return
+}
+
+// -----
+
+func.func @run_time_tile(%x: tensor<?x?xf32>, %into: tensor<8xf32>, %tile: index) {
+  // expected-error @+1 {{its tile sizes must be constants}}
+  %y = linalg.unpack %x inner_dims_pos = [0] inner_tiles = [%tile] into %into : tensor<?x?xf32> -> tensor<8xf32>
+  return
+}
+
+// -----
+
+func.func @run_time_padding(%x: tensor<7xf32>, %into: tensor<2x4xf32>, %v: f32) {
+  // expected-error @+1 {{its padding value must be a constant}}
+  %y = linalg.pack %x padding_value(%v : f32) inner_dims_pos = [0] inner_tiles = [4] into %into : tensor<7xf32> -> tensor<2x4xf32>
+  return
+}
+
+// -----
+
+func.func @run_time_fill(%x: tensor<2xf32>, %v: f32) {
+  // expected-error @+1 {{its value must be a constant}}
+  %y = linalg.fill ins(%v : f32) outs(%x : tensor<2xf32>) -> tensor<2xf32>
+  return
+}
+
+// -----
+
+!laid_out = tensor<2x2xf32, #smalti.layout<"ba">>
+func.func @layout(%a: !laid_out) {
+  // expected-error @+1 {{only Smalti's ops take tensors with a layout}}
+  %y = linalg.matmul ins(%a, %a : !laid_out, !laid_out) outs(%a : !laid_out) -> !laid_out
+  return
+}

@@ -1,0 +1,62 @@
+// RUN: smalti-opt %s --smalti-check-program --split-input-file --verify-diagnostics
+
+// expected-error @+1 {{expected a ranked tensor}}
+func.func @unranked(%x: tensor<*xf32>) {
+  return
+}
+
+// -----
+
+// expected-error @+1 {{its element type is not supported}}
+func.func @element(%x: tensor<2xi7>) {
+  return
+}
+
+// -----
+
+// expected-error @+1 {{its encoding is not a #smalti.layout}}
+func.func @encoding(%x: tensor<2xf32, "sparse">) {
+  return
+}
+
+// -----
+
+// expected-error @+1 {{buffers must be dense}}
+func.func @strides(%x: memref<2xf32, strided<[2]>>) {
+  return
+}
+
+// -----
+
+// expected-error @+1 {{its rank is past the limit of 24}}
+func.func @rank(%x: tensor<1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1xf32>) {
+  return
+}
+
+// -----
+
+// expected-error @+1 {{past the limit of 2^44 elements}}
+func.func @elements(%x: tensor<4294967296x4294967296xi8>) {
+  return
+}
+
+// -----
+
+// expected-error @+1 {{cannot compile a function without a body}}
+func.func private @declaration()
+
+// -----
+
+// expected-error @+1 {{cannot compile 'builtin.module' outside a func.func}}
+module {}
+func.func @main() {
+  return
+}
+
+// -----
+
+func.func @op() {
+  // expected-error @+1 {{cannot compile 'func.call'}}
+  call @op() : () -> ()
+  return
+}

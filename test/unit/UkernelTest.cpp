@@ -1,0 +1,149 @@
+#include "smalti/error.hpp"
+#include "ukernels/Table.h"
+
+#include <gtest/gtest.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+#include <random>
+
+using namespace smalti::ukernel;
+
+namespace {
+
+enum class Placement : uint8_t { AtStart, AtEnd, Misaligned };
+enum class Values : uint8_t { Random, Lowest, Highest };
+
+/// A copy of an array between two pages that fault when touched.
+template <typename Element>
+class GuardedArray {
+public:
+  GuardedArray(const std::vector<Element> &values, Placement placement)
+      : bytes(values.size() * sizeof(Element)) {
+    size_t page = getpagesize(), usable = ((bytes / page) + 1) * page;
+    mappedBytes = usable + (2 * page);
+    mapping = static_cast<char *>(mmap(nullptr, mappedBytes, PROT_NONE,
+                                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    if (mapping == MAP_FAILED ||
+        mprotect(mapping + page, usable, PROT_READ | PROT_WRITE) != 0)
+      throw std::bad_alloc();
+    start = mapping + page + (placement == Placement::Misaligned);
+    if (placement == Placement::AtEnd)
+      start += usable - bytes;
+    std::copy_n(reinterpret_cast<const char *>(values.data()), bytes, start);
+  }
+  GuardedArray(const GuardedArray &) = delete;
+  GuardedArray &operator=(const GuardedArray &) = delete;
+  ~GuardedArray() { munmap(mapping, mappedBytes); }
+
+  void *data() const { return start; }
+  std::vector<Element> read() const {
+    std::vector<Element> values(bytes / sizeof(Element));
+    std::memcpy(values.data(), start, bytes);
+    return values;
+  }
+
+private:
+  size_t bytes, mappedBytes;
+  char *mapping, *start;
+};
+
+struct Row {
+  const char *name, *features;
+  Function *function;
+  int64_t m0, n0, k0;
+  void (*check)(const Row &, int64_t steps, bool accumulate, Values, Placement);
+};
+
+class Ukernel : public testing::TestWithParam<Row> {
+protected:
+  void SetUp() override {
+    smalti_device *cpu = nullptr;
+    smalti::check(smalti_device_open("cpu", 1, &cpu));
+    std::string description = smalti_device_description(cpu);
+    smalti_device_free(cpu);
+    std::istringstream needed(GetParam().features);
+    for (std::string feature; std::getline(needed, feature, ',');)
+      if (description.find('"' + feature + '"') == std::string::npos)
+        GTEST_SKIP() << "this CPU lacks " << feature;
+  }
+};
+
+} // namespace
+
+/// Floats are small whole numbers, whose sums are exact in any order.
+template <typename Element>
+static std::vector<Element> makeValues(int64_t count, Values kind,
+                                       std::mt19937 &random) {
+  int64_t lowest = -8, highest = 8;
+  if constexpr (std::is_integral_v<Element>) {
+    highest = std::numeric_limits<Element>::max();
+    lowest = -highest - 1;
+  }
+  std::uniform_int_distribution<int64_t> pick(
+      kind == Values::Highest ? highest : lowest,
+      kind == Values::Lowest ? lowest : highest);
+  std::vector<Element> values(count);
+  for (Element &value : values)
+    value = static_cast<Element>(pick(random));
+  return values;
+}
+
+template <typename Lhs, typename Rhs, typename Acc>
+static void checkTile(const Row &row, int64_t steps, bool accumulate,
+                      Values kind, Placement placement) {
+  SCOPED_TRACE(testing::Message()
+               << steps << " steps, accumulate " << accumulate);
+  std::mt19937 random(steps);
+  auto lhs = makeValues<Lhs>(steps * row.m0 * row.k0, kind, random);
+  auto rhs = makeValues<Rhs>(steps * row.n0 * row.k0, kind, random);
+  auto sums = makeValues<Acc>(row.m0 * row.n0, Values::Random, random);
+  // A NaN shows a read of the old tile, even one that is multiplied by zero.
+  if (!accumulate && std::is_floating_point_v<Acc>)
+    std::ranges::fill(sums, std::numeric_limits<Acc>::quiet_NaN());
+  GuardedArray guardedLhs(lhs, placement);
+  GuardedArray guardedRhs(rhs, placement);
+  GuardedArray tile(sums, placement);
+  row.function(tile.data(), guardedLhs.data(), guardedRhs.data(), steps,
+               accumulate);
+
+  for (int64_t m = 0; m < row.m0; ++m) {
+    for (int64_t n = 0; n < row.n0; ++n) {
+      Acc &place = sums[(m * row.n0) + n];
+      int64_t sum = accumulate ? static_cast<int64_t>(place) : 0;
+      for (int64_t step = 0; step < steps; ++step)
+        for (int64_t k = 0; k < row.k0; ++k)
+          sum += static_cast<int64_t>(lhs[((step * row.m0 + m) * row.k0) + k]) *
+                 static_cast<int64_t>(rhs[((step * row.n0 + n) * row.k0) + k]);
+      place = static_cast<Acc>(sum);
+    }
+  }
+  EXPECT_EQ(tile.read(), sums);
+}
+
+TEST_P(Ukernel, MatchesThePlainLoops) {
+  for (int64_t steps : {0, 1, 2, 3, 17, 64})
+    for (bool accumulate : {false, true})
+      for (Placement placement :
+           {Placement::AtStart, Placement::AtEnd, Placement::Misaligned})
+        GetParam().check(GetParam(), steps, accumulate, Values::Random,
+                         placement);
+  // These would saturate a 16-bit sum, and those of i16 wrap an i32.
+  for (Values kind : {Values::Lowest, Values::Highest})
+    GetParam().check(GetParam(), 1001, /*accumulate=*/true, kind,
+                     Placement::AtEnd);
+}
+
+// clang-format off
+#define SMALTI_ROW(ISA, LHS, RHS, ACC, M0, N0, K0)                             \
+  Row{#ISA "_" #LHS "_" #RHS "_" #ACC "_" #M0 "x" #N0 "x" #K0, features::ISA,  \
+      SMALTI_UKERNEL_NAME(ISA, LHS, RHS, ACC, M0, N0, K0), M0, N0, K0,         \
+      checkTile<LHS, RHS, ACC>},
+// clang-format on
+
+INSTANTIATE_TEST_SUITE_P(Table, Ukernel,
+                         testing::ValuesIn({SMALTI_UKERNELS(SMALTI_ROW)}),
+                         [](const auto &row) { return row.param.name; });
