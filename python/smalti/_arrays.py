@@ -39,7 +39,7 @@ def to_dense(value: object, dtype: np.dtype[Any], role: str) -> Array:
     An array of another type is refused, since converting it could lose data.
     """
     if not isinstance(value, np.ndarray) and hasattr(value, "__dlpack__"):
-        value = np.from_dlpack(value)  # type: ignore[arg-type]
+        value = np.from_dlpack(value)
     array = np.asarray(value)
     if array.dtype != dtype and array.dtype.newbyteorder() != dtype:
         raise TypeError(f"{role} must have the dtype {dtype}, not {array.dtype}")

@@ -16,7 +16,6 @@ public:
   /// A value, or a number that has yet to get a type.
   class Operand {
   public:
-    // NOLINTBEGIN(google-explicit-constructor)
     Operand(const Expr &expr) : value(expr) {}
     Operand(Value value) : value(value) {}
     template <std::integral Integer>
@@ -25,7 +24,6 @@ public:
           real(static_cast<double>(number)) {}
     Operand(double number)
         : integer(static_cast<int64_t>(number)), real(number) {}
-    // NOLINTEND(google-explicit-constructor)
 
   private:
     friend Expr;
@@ -38,7 +36,6 @@ public:
       : builder(&builder), value(value) {}
   operator Value() const {
     return value;
-  } // NOLINT(google-explicit-constructor)
 
   ImplicitLocOpBuilder &getBuilder() const { return *builder; }
   Type getElementType() const;

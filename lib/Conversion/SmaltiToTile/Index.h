@@ -14,7 +14,6 @@ namespace smalti {
 /// The symbolic part of an index that is divided must not be negative.
 class Index {
 public:
-  // NOLINTNEXTLINE(google-explicit-constructor): numbers are indices.
   Index(int64_t constant = 0) : constant(constant) {}
   explicit Index(AffineExpr expr);
 

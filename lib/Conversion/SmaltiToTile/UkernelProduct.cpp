@@ -11,7 +11,6 @@ Launch smalti::generateUkernelProduct(KernelBuilder &builder,
                                       const Product &product) {
   const unsigned m = product.m, n = product.n, k = product.k;
   ArrayRef<int64_t> block = product.config.getTile();
-  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the config is checked.
   Ukernel ukernel = *findUkernel(product.op, builder.getTarget(),
                                  product.config.getInstruction());
   const auto [m0, n0, k0] = ukernel.tile;

@@ -28,7 +28,7 @@ void FormOp::setMaps(ArrayRef<AffineMap> maps) {
 }
 
 Layout FormOp::getInputLayout(unsigned index) {
-  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): verified, by C2.
+  // The verifier has seen to it that this succeeds.
   return *Layout::fromMap(getMaps()[index]);
 }
 
