@@ -20,6 +20,7 @@ class Settings:
     threads: int
     only: str
     small: bool
+    seed: int
 
 
 def host_timer(run: Callable[[int], None]) -> Timer:
@@ -60,7 +61,7 @@ class Table:
     """Prints each row as it is measured, in Markdown."""
 
     def __init__(self, title: str, *columns: str) -> None:
-        self._widths = [34, *(max(len(column), 8) for column in columns[1:])]
+        self._widths = [56, *(max(len(column), 8) for column in columns[1:])]
         self._ratios: list[float] = []
         print(f"\n{title}\n")
         self._print(columns)

@@ -2,6 +2,8 @@
 
 import ctypes
 import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -15,7 +17,7 @@ def _library() -> ctypes.CDLL:
     tools = Path(shutil.which("smalti-run") or ".").parent
     library = ctypes.CDLL(str(tools.parent / "lib" / "libsmalti_onednn.so"))
     library.peerVersion.restype = ctypes.c_char_p
-    library.peerMatmul.restype = _HANDLE
+    library.peerMatmul.restype = library.peerReorder.restype = _HANDLE
     return library
 
 
@@ -34,7 +36,7 @@ def set_threads(threads: int) -> None:
 class Primitive:
     """Keeps the arrays that it reads and writes alive."""
 
-    def __init__(self, handle: int | None, *arrays: Array | None) -> None:
+    def __init__(self, handle: int | None, *arrays: object) -> None:
         self._handle = _HANDLE(handle)
         self._arrays = arrays
         if not handle:
@@ -58,3 +60,49 @@ def matmul(lhs: Array, rhs: Array, result: Array) -> Primitive:
         lhs.dtype.kind == "i", m, n, k, _pointer(lhs), _pointer(rhs), _pointer(result)
     )
     return Primitive(handle, lhs, result)
+
+
+_TYPE_NAMES = {
+    **{"i32": "s32", "i8": "s8", "ui8": "u8", "i4": "s4", "ui4": "u4"},
+    **{"f8E4M3FN": "f8_e4m3", "f8E5M2": "f8_e5m2", "f4E2M1FN": "f4_e2m1"},
+}
+
+
+@dataclass(frozen=True)
+class Operand:
+    """One side of a reorder. `data` is its physical array, with 4-bit elements packed."""
+
+    element: str
+    tag: str
+    data: Array
+    scales: Array | None = None
+    zero_point: Array | None = None
+
+    class _Fields(ctypes.Structure):
+        _fields_ = (
+            *((name, ctypes.c_char_p) for name in ("type", "tag")),
+            *((name, _HANDLE) for name in ("data", "scales", "zero_point")),
+            ("scale_mask", ctypes.c_int),
+        )
+
+    def fields(self) -> ctypes.Structure:
+        shape = () if self.scales is None else self.scales.shape
+        return self._Fields(
+            _TYPE_NAMES.get(self.element, self.element).encode(),
+            self.tag.encode(),
+            *map(_pointer, (self.data, self.scales, self.zero_point)),
+            sum(1 << dim for dim, size in enumerate(shape) if size != 1),
+        )
+
+
+def reorder(
+    shape: Sequence[int], source: Operand, result: Operand, sum_scale: float = 0
+) -> Primitive:
+    handle = _library().peerReorder(
+        len(shape),
+        (ctypes.c_int64 * len(shape))(*shape),
+        ctypes.byref(source.fields()),
+        ctypes.byref(result.fields()),
+        ctypes.c_float(sum_scale),
+    )
+    return Primitive(handle, source, result)

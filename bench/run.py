@@ -3,13 +3,17 @@
 import argparse
 from collections.abc import Callable
 
+import cpu_elementwise
 import cpu_matmul
+import vulkan_elementwise
 import vulkan_matmul
 from harness import Settings
 
 SUITES: dict[str, Callable[[Settings], None]] = {
     "cpu-matmul": cpu_matmul.run,
+    "cpu-elementwise": cpu_elementwise.run,
     "vulkan-matmul": vulkan_matmul.run,
+    "vulkan-elementwise": vulkan_elementwise.run,
 }
 
 
@@ -20,10 +24,13 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=1, help="CPU threads, on both sides")
     parser.add_argument("--only", default="", help="run the cases whose names contain this")
     parser.add_argument("--small", action="store_true", help="leave out the large cases")
+    parser.add_argument("--seed", type=int, default=0, help="for the randomly drawn cases")
     arguments = parser.parse_args()
     if unknown := set(arguments.suites) - set(SUITES):
         parser.error(f"there is no suite named {', '.join(sorted(unknown))}")
-    settings = Settings(arguments.seconds, arguments.threads, arguments.only, arguments.small)
+    settings = Settings(
+        arguments.seconds, arguments.threads, arguments.only, arguments.small, arguments.seed
+    )
     for name in arguments.suites or SUITES:
         SUITES[name](settings)
 

@@ -8,7 +8,7 @@ using namespace smalti::runtime;
 
 Call::Call(std::shared_ptr<const Module> owner, std::string_view name)
     : module(std::move(owner)), function(module->findFunction(name)),
-      sizes(function), temporaries(function.temporaries()->size()),
+      sizes(function), sizesReadValues(sizes.readsValues()), temporaries(function.temporaries()->size()),
       launches(function.dispatches()->size()),
       stream(module->getKernels().createStream()) {
   for (const format::Tensor *input : *function.inputs())
@@ -32,7 +32,7 @@ Call::Call(std::shared_ptr<const Module> owner, std::string_view name)
 }
 
 void Call::specialize(Tensors inputs) {
-  if (specialized &&
+  if (specialized && !sizesReadValues &&
       std::ranges::equal(
           inputs, Tensors(argumentTypes).first(declaredInputs.size()), hasType))
     return;
@@ -125,6 +125,11 @@ void Call::checkNoOverlap(Tensors inputs, Tensors outputs) const {
     for (size_t other = 0; other < slot; ++other) {
       bool isInput = other < inputs.size();
       size_t index = isInput ? other : other - inputs.size();
+      const auto &reusable = *function.outputs()->Get(i)->in_place();
+      if (isInput && outputs[i].buffer == inputs[index].buffer &&
+          (outputs[i].buffer || outputs[i].data == inputs[index].data) &&
+          std::find(reusable.begin(), reusable.end(), index) != reusable.end())
+        continue;
       if (overlap(outputs[i], argumentBytes[slot],
                   isInput ? inputs[index] : outputs[index],
                   argumentBytes[other]))

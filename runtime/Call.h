@@ -45,6 +45,7 @@ private:
   std::shared_ptr<const Module> module;
   const format::Function &function;
   Sizes sizes;
+  bool sizesReadValues;
   std::vector<smalti_tensor> declaredInputs, declaredOutputs;
 
   bool specialized = false;

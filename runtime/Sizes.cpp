@@ -1,6 +1,6 @@
 #include "Sizes.h"
 
-#include "smalti/error.hpp"
+#include "smalti/tensor.hpp"
 
 #include <algorithm>
 
@@ -36,11 +36,18 @@ int64_t Sizes::combine(const format::Size &size) const {
   return result;
 }
 
+bool Sizes::readsValues() const {
+  return std::any_of(function.sizes()->begin(), function.sizes()->end(),
+                     [](const format::Size *size) { return size->op() == SizeOp::InputValue; });
+}
+
 void Sizes::evaluate(std::span<const smalti_tensor> inputs) {
   for (uint32_t i = 0; i < values.size(); ++i) {
     const format::Size &size = *function.sizes()->Get(i);
     if (size.op() == SizeOp::InputDim)
       values[i] = inputs[size.lhs()].shape[size.rhs()];
+    else if (size.op() == SizeOp::InputValue)
+      values[i] = readSize(inputs[size.lhs()], function.name()->c_str(), size.lhs());
     else if (size.op() != SizeOp::Constant)
       values[i] = combine(size);
   }

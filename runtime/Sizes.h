@@ -19,6 +19,9 @@ public:
   /// overflow, or if a guard fails.
   void evaluate(std::span<const smalti_tensor> inputs);
 
+  /// Whether any size is an input's value, which can change while shapes do not.
+  bool readsValues() const;
+
   int64_t operator[](uint32_t position) const { return values[position]; }
   smalti_tensor getType(const format::Tensor &tensor) const;
   bool satisfies(const format::Variant &variant) const;

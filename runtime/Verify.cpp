@@ -16,7 +16,7 @@ static void require(bool condition, const char *fault) {
 }
 
 FileParts runtime::verifyContainer(std::string_view file) {
-  if (!file.starts_with(format::kMagic))
+  if (file.empty() || !file.starts_with(format::kMagic.substr(0, file.size())))
     throw Error(SMALTI_DAMAGED_MODULE, "this is not a .smalti file");
   format::Header header{};
   require(file.size() >= sizeof(header), "it is cut short");
@@ -50,6 +50,9 @@ static bool isValidSize(const format::Function &function, uint32_t position) {
   if (size.op() == format::SizeOp::InputDim)
     return lhs < function.inputs()->size() &&
            rhs < function.inputs()->Get(lhs)->shape()->size();
+  if (size.op() == format::SizeOp::InputValue)
+    return lhs < function.inputs()->size() && function.inputs()->Get(lhs)->dtype() == SMALTI_I64 &&
+           function.inputs()->Get(lhs)->shape()->empty();
   return size.op() <= format::SizeOp::MAX && lhs < position && rhs < position;
 }
 

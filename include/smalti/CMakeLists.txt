@@ -28,7 +28,7 @@ function(smalti_add_dialect dialect)
 endfunction()
 
 include_directories(${PROJECT_SOURCE_DIR}/include ${MLIR_INCLUDE_DIRS})
-smalti_add_dialect(Smalti Attrs Enums Interfaces)
+smalti_add_dialect(Smalti Attrs Types Enums Interfaces)
 smalti_add_dialect(Plan Attrs)
 smalti_add_dialect(Tile Types Enums)
 

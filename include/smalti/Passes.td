@@ -27,6 +27,22 @@ def ReduceToForms : Pass<"smalti-reduce-to-forms", "::mlir::ModuleOp"> {
                            "::mlir::tensor::TensorDialect"];
 }
 
+def FuseMaps : Pass<"smalti-fuse-maps", "::mlir::ModuleOp"> {
+  let summary = "Merge each chain of maps into one";
+  let description = [{
+    The regions are composed as they stand, so every rounding is kept.
+  }];
+}
+
+def ProveFormulas : Pass<"smalti-prove-formulas", "::mlir::ModuleOp"> {
+  let summary = "Use cheaper formulas that give the same bits for every input";
+  let description = [{
+    A map whose inputs have 16 bits or fewer in all is tried on every value. It
+    may become fixed-point arithmetic, multiply where it divided, or lose checks
+    that never apply.
+  }];
+}
+
 def MaterializeLayouts
     : Pass<"smalti-materialize-layouts", "::mlir::ModuleOp"> {
   let summary = "Turn tensors with layouts into their physical arrays";
@@ -34,8 +50,7 @@ def MaterializeLayouts
     Each layout moves from a tensor's type into the maps that index it, since
     upstream passes drop encodings silently.
   }];
-  let dependentDialects = ["::mlir::affine::AffineDialect",
-                           "::mlir::tensor::TensorDialect"];
+  let dependentDialects = ["::mlir::arith::ArithDialect"];
 }
 
 def AttachTarget : Pass<"smalti-attach-target", "::mlir::ModuleOp"> {
@@ -103,10 +118,27 @@ def SimplifyKernels : Pass<"tile-simplify", "::mlir::ModuleOp"> {
 def ExpandConversions : Pass<"tile-expand-conversions", "::mlir::ModuleOp"> {
   let summary = "Convert narrow floats with integer code";
   let description = [{
-    Only a conversion that the target is known to get exactly right is kept.
+    Only a conversion, or a rounding to an integer, that the target is known to
+    get exactly right is kept.
   }];
   let dependentDialects = ["::mlir::arith::ArithDialect",
                            "::mlir::math::MathDialect"];
+}
+
+def ExpandDivisions : Pass<"tile-expand-divisions", "::mlir::ModuleOp"> {
+  let summary = "Make a GPU's f32 division exact";
+  let description = [{
+    Vulkan's is good to 2.5 ULP, so the quotient is corrected in integers. One
+    that is only rounded further is corrected only near a tie.
+  }];
+  let dependentDialects = ["::mlir::math::MathDialect", "::mlir::scf::SCFDialect",
+                           "::mlir::vector::VectorDialect"];
+}
+
+def ExpandNibbles : Pass<"tile-expand-nibbles", "::mlir::ModuleOp"> {
+  let summary = "Move a CPU kernel's 4-bit elements as bytes";
+  let dependentDialects = ["::mlir::scf::SCFDialect",
+                           "::mlir::vector::VectorDialect"];
 }
 
 def SplitVectors : Pass<"tile-split-vectors", "::mlir::ModuleOp"> {

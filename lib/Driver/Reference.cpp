@@ -8,6 +8,7 @@
 #include "smalti/Reference/ScalarEvaluator.h"
 #include "smalti/Target/Tensors.h"
 
+#include "mlir/IR/TypeUtilities.h"
 #include "llvm/Support/FormatVariadic.h"
 
 #include <chrono>
@@ -44,7 +45,7 @@ static std::vector<smalti_tensor> getPhysicalTypes(TypeRange declared) {
   std::vector<smalti_tensor> types;
   for (Type type : declared)
     types.push_back(
-        getRuntimeType(getPhysicalType(cast<RankedTensorType>(type))));
+        getRuntimeType(type));
   return types;
 }
 
@@ -105,11 +106,14 @@ public:
 
   std::vector<Tensor> run(Tensors inputs) {
     checkTypes(name.c_str(), "input", inputs, declaredInputs);
+    for (BlockArgument argument : function.getArguments())
+      if (argument.getType().isIndex())
+        readSize(inputs[argument.getArgNumber()], name.c_str(), argument.getArgNumber());
     std::vector<Tensor> arguments;
     for (auto [input, type] :
          llvm::zip_equal(inputs, function.getArgumentTypes()))
       arguments.push_back(
-          readTensor(input, cast<ShapedType>(type).getElementType()));
+          readTensor(input, getElementTypeOrSelf(type)));
     FailureOr<std::vector<Tensor>> results =
         reference::interpret(function, std::move(arguments));
     session->check(results);

@@ -42,6 +42,9 @@ void smalti::buildTilePipeline(OpPassManager &passes,
   buildImportPipeline(passes);
   passes.addNestedPass<func::FuncOp>(createCanonicalizerPass());
   passes.addPass(createReduceToForms());
+  passes.addPass(createFuseMaps());
+  passes.addNestedPass<func::FuncOp>(createCSEPass());
+  passes.addPass(createProveFormulas());
   passes.addPass(createMaterializeLayouts());
   passes.addPass(createAttachTarget(
       {options.target, kind.str(), llvm::to_vector(options.without)}));
@@ -56,6 +59,7 @@ void smalti::buildTilePipeline(OpPassManager &passes,
 
 void smalti::buildSpirvPipeline(OpPassManager &passes) {
   passes.addPass(createExpandConversions());
+  passes.addPass(createExpandDivisions());
   passes.addPass(createSplitVectors());
   passes.addPass(createSimplifyKernels());
   passes.addPass(createConvertTileToSPIRV());
@@ -63,6 +67,8 @@ void smalti::buildSpirvPipeline(OpPassManager &passes) {
 
 void smalti::buildLLVMPipeline(OpPassManager &passes) {
   passes.addPass(createExpandConversions());
+  passes.addPass(createExpandNibbles());
+  passes.addPass(createSimplifyKernels());
   passes.addPass(createConvertTileToLLVM());
 }
 

@@ -5,8 +5,7 @@
 using namespace smalti;
 using namespace smalti::reference;
 
-/// The place in a tensor that `layout` gives to the loops' `index`.
-static Shape locate(const Layout &layout, IndexRef index) {
+Shape reference::locate(const Layout &layout, IndexRef index) {
   return llvm::map_to_vector(layout.getFactors(), [&](Layout::Factor factor) {
     int64_t digit =
         factor.dim == Layout::kNoDim ? 0 : index[factor.dim] / factor.divisor;
@@ -14,9 +13,8 @@ static Shape locate(const Layout &layout, IndexRef index) {
   });
 }
 
-/// The region's value. Where an argument has slack, the result has as much as
-/// moving that argument either way makes.
-static Element evaluate(ScalarEvaluator &evaluator, ArrayRef<Element> arguments,
+Element reference::evaluate(function_ref<uint64_t(ArrayRef<uint64_t>)> evaluator,
+ArrayRef<Element> arguments,
                         TypeRange types, Type resultType) {
   auto bits =
       llvm::map_to_vector(arguments, [](Element at) { return at.bits; });
@@ -57,11 +55,15 @@ static FailureOr<Tensor> tabulate(FormOp op, const Frame &frame, Region &region,
   auto types = llvm::map_to_vector(
       inputs, [](const auto &input) { return input.first->getElementType(); });
 
+  auto map = dyn_cast<MapOp>(*op);
+  uint64_t number = 0;
   Tensor result(type, sizes);
   forEachIndex(sizes, [&](IndexRef index) {
     auto arguments = llvm::map_to_vector(inputs, [&](const auto &input) {
       return (*input.first)[locate(input.second, index)];
     });
+    if (map && map.getRandom())
+      arguments.back().bits = getRandomBits(arguments.back().bits, number++);
     result[index] = evaluate(*evaluator, arguments, types, type);
   });
   return result;
@@ -80,10 +82,22 @@ static FailureOr<Shape> getCheckedSizes(FormOp op, const Frame &frame) {
                          cast<ShapedType>(input.getType()).getShape()))
       if (factor.dim == Layout::kNoDim)
         extent = std::max(extent, declared);
-    if (failed(expectShape(op, "an input", frame.get(input), shape)))
+    if (failed(expectHeld(op, input, frame, shape)))
       return failure();
   }
   return sizes;
+}
+
+static Tensor takeMaxima(const Tensor &values, const Layout &layout) {
+  Type type = values.getElementType();
+  Tensor maxima(type, layout.getPhysicalShape(values.getShape()));
+  forEachIndex(values.getShape(), [&](IndexRef index) {
+    Element &maximum = maxima[locate(layout, index)];
+    if (toDouble(values[index].bits, type) > toDouble(maximum.bits, type))
+      maximum.bits = values[index].bits;
+    maximum.slack = std::max(maximum.slack, values[index].slack);
+  });
+  return maxima;
 }
 
 FailureOr<Tensor> reference::run(MapOp op, const Frame &frame) {
@@ -95,6 +109,8 @@ FailureOr<Tensor> reference::run(MapOp op, const Frame &frame) {
                                       op.getType().getElementType(), 0);
   if (failed(result))
     return failure();
+  if (op.getMaximum())
+    return takeMaxima(*result, form.getResultLayout());
   return result->pack(form.getResultLayout(),
                       {op.getPadding() ? getBits(op.getPaddingAttr()) : 0});
 }

@@ -18,10 +18,22 @@ struct Frame {
 /// Reports at `op` unless `tensor` has `shape`. `role` names the tensor.
 LogicalResult expectShape(Operation *op, StringRef role, const Tensor &tensor,
                           IndexRef shape);
+/// The same for `operand`, which may be an argument whose padding has been
+/// taken for elements.
+LogicalResult expectHeld(Operation *op, Value operand, const Frame &frame, IndexRef shape);
 /// The run-time shape to which `operands` broadcast. Only a static 1 stretches.
 /// The last `skipped` dimensions of each take no part.
 FailureOr<Shape> broadcastShapes(Operation *op, const Frame &frame,
                                  ValueRange operands, size_t skipped = 0);
+
+/// The place in a tensor that `layout` gives to the loops' `index`.
+Shape locate(const Layout &layout, IndexRef index);
+/// `function` of `arguments`. Where one has slack, the result has as much as
+/// moving that one either way makes.
+Element evaluate(function_ref<uint64_t(ArrayRef<uint64_t>)> function,
+                 ArrayRef<Element> arguments, TypeRange types, Type resultType);
+/// The 32 random bits of element number `index`, by Philox4x32-10.
+uint32_t getRandomBits(uint64_t seed, uint64_t index);
 
 /// The batch, M and N of `lhs[batch..., m, k] * rhs[batch..., k, n]`, summed
 /// over k in `sum`. The operands' batches broadcast to `batch`.
@@ -31,6 +43,13 @@ FailureOr<Tensor> run(MatmulOp op, const Frame &frame);
 FailureOr<Tensor> run(Mmt4dOp op, const Frame &frame);
 FailureOr<Tensor> run(PackOp op, const Frame &frame);
 FailureOr<Tensor> run(UnpackOp op, const Frame &frame);
+FailureOr<Tensor> run(ReorderOp op, const Frame &frame);
+FailureOr<Tensor> run(QuantizeOp op, const Frame &frame);
+FailureOr<Tensor> run(DequantizeOp op, const Frame &frame);
+FailureOr<Tensor> run(BinaryOp op, const Frame &frame);
+FailureOr<Tensor> run(SizedOp op, const Frame &frame);
+/// Puts the scale and the zero point in `frame` itself.
+FailureOr<Tensor> run(DynamicQuantizeOp op, Frame &frame);
 FailureOr<Tensor> run(MapOp op, const Frame &frame);
 FailureOr<Tensor> run(ContractionOp op, const Frame &frame);
 

@@ -23,6 +23,15 @@ LogicalResult reference::expectShape(Operation *op, StringRef role,
                                  << ", but must be " << formatShape(shape);
 }
 
+LogicalResult reference::expectHeld(Operation *op, Value operand, const Frame &frame, IndexRef shape) {
+  auto type = cast<RankedTensorType>(operand.getType());
+  Shape held(shape);
+  for (auto [dim, size] : llvm::enumerate(held))
+    if (isa<BlockArgument>(operand) && type.isDynamicDim(dim))
+      size = llvm::alignTo(size, getLayout(type).getPadMultiple(dim));
+  return expectShape(op, "an input", frame.get(operand), held);
+}
+
 FailureOr<Shape> reference::broadcastShapes(Operation *op, const Frame &frame,
                                             ValueRange operands,
                                             size_t skipped) {
@@ -61,18 +70,19 @@ static Tensor getConstant(DenseElementsAttr value) {
 
 static LogicalResult step(Operation *op, Frame &frame) {
   return TypeSwitch<Operation *, LogicalResult>(op)
-      .Case<MatmulOp, Mmt4dOp, PackOp, UnpackOp, MapOp, ContractionOp>(
+      .Case<MatmulOp, Mmt4dOp, PackOp, UnpackOp, ReorderOp, QuantizeOp, DequantizeOp, DynamicQuantizeOp, BinaryOp, SizedOp, MapOp, ContractionOp>(
           [&](auto typed) -> LogicalResult {
             FailureOr<Tensor> result = run(typed, frame);
             if (failed(result))
               return failure();
             if (failed(verifyCompatibleShape(result->getShape(),
-                                             typed.getType().getShape())))
+                                             typed.getResult().getType().getShape())))
               return expectShape(op, "the result", *result,
-                                 typed.getType().getShape());
-            frame.tensors[typed] = std::move(*result);
+                                 typed.getResult().getType().getShape());
+            frame.tensors[typed.getResult()] = std::move(*result);
             return success();
           })
+      .Case([](QuantizationOp) { return success(); })
       .Case([&](arith::ConstantOp constant) {
         if (auto dense = dyn_cast<DenseElementsAttr>(constant.getValue()))
           frame.tensors[constant] = getConstant(dense);
@@ -104,7 +114,7 @@ static LogicalResult step(Operation *op, Frame &frame) {
       });
 }
 
-/// A run-time size of a blocked dimension is a whole number of blocks.
+/// Until smalti.sized says more, a run-time size is a whole number of blocks.
 static Shape getLogicalShape(RankedTensorType type, IndexRef physical) {
   Shape shape(type.getShape());
   Layout layout = getLayout(type);
@@ -119,6 +129,10 @@ reference::interpret(func::FuncOp function, std::vector<Tensor> arguments) {
   Frame frame;
   for (auto [value, array] :
        llvm::zip_equal(function.getArguments(), arguments)) {
+    if (value.getType().isIndex()) {
+      frame.sizes[value] = static_cast<int64_t>(array[{}].bits);
+      continue;
+    }
     auto type = cast<RankedTensorType>(value.getType());
     frame.tensors[value] =
         type.getEncoding()

@@ -26,8 +26,11 @@ static uint64_t convertFloat(APFloat value, Type type) {
 double reference::toDouble(uint64_t bits, Type type) {
   if (type.isF32())
     return std::bit_cast<float>(static_cast<uint32_t>(bits));
-  if (isa<FloatType>(type))
-    return toFloat(bits, type).convertToDouble();
+  if (isa<FloatType>(type)) {
+    // APFloat would widen f8E8M0FNU's NaN, which has no payload, to infinity.
+    APFloat value = toFloat(bits, type);
+    return value.isNaN() ? std::copysign(NAN, value.isNegative() ? -1 : 1) : value.convertToDouble();
+  }
   if (type.isUnsignedInteger())
     return static_cast<double>(bits);
   return static_cast<double>(
@@ -156,13 +159,28 @@ static Compute getCompute(Operation *op) {
                               : getIntegerCompute(op, from, to);
 }
 
+/// For an op that has no result for some operands, whether it has one.
+static Compute getDomain(Operation *op) {
+  Type to = op->getResult(0).getType();
+  if (isa<ShLIOp, ShRUIOp, ShRSIOp>(op))
+    return [=](uint64_t, uint64_t b, uint64_t) { return b < to.getIntOrFloatBitWidth(); };
+  if (!isa<FPToSIOp, FPToUIOp>(op))
+    return nullptr;
+  double span = std::ldexp(1.0, static_cast<int>(to.getIntOrFloatBitWidth()));
+  double least = isa<FPToSIOp>(op) ? -span / 2 : 0;
+  return [=, from = op->getOperand(0).getType()](uint64_t a, uint64_t, uint64_t) {
+    double whole = std::trunc(toDouble(a, from));
+    return whole >= least && whole < least + span;
+  };
+}
+
 FailureOr<ScalarEvaluator> ScalarEvaluator::create(Region &region) {
   ScalarEvaluator evaluator;
   DenseMap<Value, unsigned> slots;
   for (Value argument : region.getArguments())
     slots.try_emplace(argument, slots.size());
   for (Operation &op : region.front().without_terminator()) {
-    Step step{getCompute(&op), {}};
+    Step step{getCompute(&op), getDomain(&op), {}};
     if (!step.compute)
       return op.emitError()
              << "the reference cannot run '" << op.getName() << "'";
@@ -180,8 +198,10 @@ FailureOr<ScalarEvaluator> ScalarEvaluator::create(Region &region) {
 
 uint64_t ScalarEvaluator::operator()(ArrayRef<uint64_t> arguments) {
   uint64_t *next = llvm::copy(arguments, values.begin());
-  for (const Step &step : steps)
-    *next++ = step.compute(values[step.operands[0]], values[step.operands[1]],
-                           values[step.operands[2]]);
+  for (const Step &step : steps) {
+    auto [a, b, c] = step.operands;
+    metUndefined |= step.isDefined && !step.isDefined(values[a], values[b], values[c]);
+    *next++ = step.compute(values[a], values[b], values[c]);
+  }
   return values[result];
 }

@@ -65,16 +65,19 @@ public:
                      })))
         return failure();
 
-    auto writeTypes = [&](ValueRange memrefs) {
+    auto writeTypes = [&](ValueRange values, bool areResults = false) {
       std::vector<Offset<format::Tensor>> types;
-      for (Value memref : memrefs)
-        types.push_back(format::CreateTensorDirect(
-            out, getRuntimeType(cast<ShapedType>(memref.getType())).dtype,
-            &shapes[memref]));
+      for (Value value : values) {
+        std::vector<uint32_t> inPlace;
+        if (auto inputs = areResults ? function.getResultAttrOfType<DenseI32ArrayAttr>(types.size(), plan::kInPlaceAttrName) : nullptr)
+          llvm::append_range(inPlace, inputs.asArrayRef());
+        types.push_back(format::CreateTensorDirect(out, getRuntimeType(value.getType()).dtype,
+                                                   &shapes[value], &inPlace));
+      }
       return types;
     };
     auto inputTypes = writeTypes(function.getArguments());
-    auto outputTypes = writeTypes(function.front().back().getOperands());
+    auto outputTypes = writeTypes(function.front().back().getOperands(), /*areResults=*/true);
     auto temporaryTypes = writeTypes(temporaries);
     return format::CreateFunctionDirect(
         out, function.getSymName().str().c_str(), &table.steps, &guards,
@@ -88,6 +91,10 @@ private:
     };
     for (BlockArgument input : function.getArguments()) {
       number(input);
+      if (input.getType().isIndex()) {
+        sizes[input] = table.get(SizeOp::InputValue, input.getArgNumber());
+        continue;
+      }
       setShape(input, [&](int64_t axis) {
         return table.get(SizeOp::InputDim, input.getArgNumber(), axis);
       });

@@ -1,5 +1,7 @@
 #include "smalti/Target/Tensors.h"
 
+#include "smalti/Dialect/Smalti/IR/Smalti.h"
+
 #include "mlir/Support/DebugStringHelper.h"
 
 using namespace smalti;
@@ -13,8 +15,14 @@ std::optional<smalti_dtype> smalti::getDType(Type element) {
   return std::nullopt;
 }
 
-smalti_tensor smalti::getRuntimeType(ShapedType type) {
+smalti_tensor smalti::getRuntimeType(Type declared) {
   smalti_tensor tensor{};
+  tensor.dtype = SMALTI_I64;
+  if (declared.isIndex())
+    return tensor;
+  auto type = cast<ShapedType>(declared);
+  if (auto logical = dyn_cast<RankedTensorType>(declared))
+    type = getPhysicalType(logical);
   tensor.dtype = getDType(type.getElementType()).value_or(SMALTI_DTYPE_COUNT);
   for (int64_t size : type.getShape())
     tensor.shape[tensor.rank++] =

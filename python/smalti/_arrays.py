@@ -46,6 +46,15 @@ def to_dense(value: object, dtype: np.dtype[Any], role: str) -> Array:
     return np.asarray(array, dtype=dtype, order="C")
 
 
+def is_writable(array: object, dtype: np.dtype[Any]) -> bool:
+    return (
+        isinstance(array, np.ndarray)
+        and array.dtype == dtype
+        and array.flags.c_contiguous
+        and array.flags.writeable
+    )
+
+
 def empty(shape: list[int], dtype: np.dtype[Any]) -> Array:
     """An array that starts on a cache line, so that no vector store splits."""
     size = dtype.itemsize

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from smalti import _native
-from smalti._arrays import DTYPES, Array, as_bits, empty, to_dense
+from smalti._arrays import DTYPES, Array, as_bits, empty, is_writable, to_dense
 
 
 class Function:
@@ -21,35 +21,58 @@ class Function:
         self._dtypes = [DTYPES[dtype] for dtype, _ in native.inputs]
         self._lock = threading.Lock()
 
-    def __call__(self, *inputs: object) -> Any:
-        """Returns the result as a NumPy array, or a tuple of several."""
+    def __call__(self, *inputs: object, out: Array | Sequence[Array] | None = None) -> Any:
+        """Returns the result as a NumPy array, or a tuple of several.
+
+        `out` gives the arrays to write. One may be an input that the last op reads
+        element for element, such as a reorder's sum.
+        """
         with self._lock:
-            arrays, outputs = self._prepare(inputs)
+            arrays = self._take_inputs(inputs)
+            outputs = self._make_outputs(arrays) if out is None else self._take_outputs(out)
             self._native.invoke(arrays, as_bits(outputs))
         return _unwrap(outputs)
+
+    @property
+    def input_shapes(self) -> list[tuple[int | None, ...]]:
+        """Of the physical arrays, with None for a size left to run time."""
+        return [
+            tuple(size if size >= 0 else None for size in shape) for _, shape in self._native.inputs
+        ]
 
     def explain(self, *inputs: object) -> str:
         """A line for each dispatch that these inputs would run."""
         with self._lock:
-            self._prepare(inputs)
+            self._native.infer(self._take_inputs(inputs))
             return self._native.explain()
 
     def benchmark(self, *inputs: object, seconds: float = 1.0) -> tuple[float, Any]:
         """The median seconds of one run on the device, and the result of the last."""
         with self._lock:
-            arrays, outputs = self._prepare(inputs)
+            arrays = self._take_inputs(inputs)
+            outputs = self._make_outputs(arrays)
             return self._native.benchmark(arrays, as_bits(outputs), seconds), _unwrap(outputs)
 
-    def _prepare(self, inputs: Sequence[object]) -> tuple[list[Array], list[Array]]:
+    def _take_inputs(self, inputs: Sequence[object]) -> list[Array]:
         if len(inputs) != len(self._dtypes):
             raise TypeError(f"'{self._name}' takes {len(self._dtypes)} inputs, not {len(inputs)}")
-        arrays = as_bits(
+        return as_bits(
             [
                 to_dense(value, dtype, f"input {index} of '{self._name}'")
                 for index, (value, dtype) in enumerate(zip(inputs, self._dtypes, strict=True))
             ]
         )
-        return arrays, [empty(shape, DTYPES[dtype]) for dtype, shape in self._native.infer(arrays)]
+
+    def _make_outputs(self, arrays: list[Array]) -> list[Array]:
+        return [empty(shape, DTYPES[dtype]) for dtype, shape in self._native.infer(arrays)]
+
+    def _take_outputs(self, out: Array | Sequence[Array]) -> list[Array]:
+        outputs = list(out) if isinstance(out, Sequence) else [out]
+        dtypes = [DTYPES[dtype] for dtype, _ in self._native.outputs]
+        if len(outputs) != len(dtypes) or not all(map(is_writable, outputs, dtypes)):
+            names = ", ".join(map(str, dtypes))
+            raise TypeError(f"'out' must be writable row-major NumPy arrays of {names}")
+        return outputs
 
 
 def _unwrap(outputs: list[Array]) -> Any:

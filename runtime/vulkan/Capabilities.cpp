@@ -75,9 +75,10 @@ Capabilities::Capabilities(const vk::raii::PhysicalDevice &device) {
     offeredExtensions.insert(extension.extensionName);
   auto offered =
       device.getFeatures2<Features10, Features11, Features12, Features13>();
-  auto [properties, properties11, properties13] =
+  auto [properties, properties11, properties12, properties13] =
       device.getProperties2<vk::PhysicalDeviceProperties2,
                             vk::PhysicalDeviceVulkan11Properties,
+ vk::PhysicalDeviceVulkan12Properties,
                             vk::PhysicalDeviceVulkan13Properties>();
   description.kind = "vulkan";
   description.model = properties.properties.deviceName.data();
@@ -113,6 +114,12 @@ Capabilities::Capabilities(const vk::raii::PhysicalDevice &device) {
   enableIn("float16", &Features12::shaderFloat16);
   enableIn("int8", &Features12::shaderInt8);
   enableIn("dot-product", &Features13::shaderIntegerDotProduct);
+
+  if (properties12.shaderRoundingModeRTEFloat32 &&
+      properties12.roundingModeIndependence != vk::ShaderFloatControlsIndependence::eNone)
+    description.features.insert("round-to-even");
+  if (properties12.shaderSignedZeroInfNanPreserveFloat32)
+    description.features.insert("special-values");
 
   // Cooperative-matrix kernels need to know their subgroup size.
   canRequireSubgroupSize = bool(properties13.requiredSubgroupSizeStages &

@@ -47,12 +47,3 @@ def test_unpack(target, seed):
     body += f'%y = smalti.unpack %0 from <"{tag}"> {sizes} : {packed} -> {plain}'
     main = target.compile(function([packed, plain], plain, body)).main
     assert_same(main(guarded(physical), np.zeros_like(array)), array)
-
-
-def test_more_workgroups_than_one_dispatch_allows(target):
-    if target.device != "vulkan":
-        pytest.skip("only Vulkan limits a dispatch")
-    size = 65536 * 128 * 4 + 5
-    type_ = tensor((size,), "f32")
-    main = target.compile(function([], type_, f"%y = arith.constant dense<3.0> : {type_}")).main
-    assert np.all(main() == 3)

@@ -22,10 +22,13 @@ public:
   static FailureOr<ScalarEvaluator> create(Region &region);
 
   uint64_t operator()(ArrayRef<uint64_t> arguments);
+  /// Whether any run so far has had a step whose result a device may choose,
+  /// such as converting NaN to an integer.
+  bool hasMetUndefined() const { return metUndefined; }
 
 private:
   struct Step {
-    std::function<uint64_t(uint64_t, uint64_t, uint64_t)> compute;
+    std::function<uint64_t(uint64_t, uint64_t, uint64_t)> compute, isDefined;
     std::array<unsigned, 3> operands;
   };
 
@@ -33,6 +36,7 @@ private:
   /// The arguments, and then each step's result.
   SmallVector<uint64_t> values;
   unsigned result = 0;
+  bool metUndefined = false;
 };
 
 } // namespace smalti::reference

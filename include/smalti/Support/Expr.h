@@ -34,8 +34,7 @@ public:
 
   Expr(ImplicitLocOpBuilder &builder, Value value)
       : builder(&builder), value(value) {}
-  operator Value() const {
-    return value;
+  operator Value() const { return value; }
 
   ImplicitLocOpBuilder &getBuilder() const { return *builder; }
   Type getElementType() const;
@@ -50,7 +49,7 @@ public:
   Expr convert(Type element) const {
     if (element == getElementType())
       return *this;
-    return {*builder, Op::create(*builder, withElement(element), value)};
+    return {*builder, builder->createOrFold<Op>(withElement(element), value)};
   }
   /// An op on values of this type.
   template <typename Op, typename... Operands>

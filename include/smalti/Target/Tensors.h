@@ -12,8 +12,9 @@ namespace smalti {
 
 std::optional<smalti_dtype> getDType(Type element);
 
-/// `type` must have no layout, and an element type that `getDType` knows.
-smalti_tensor getRuntimeType(ShapedType type);
+/// The physical array of a tensor or buffer whose element type `getDType`
+/// knows. An index is an i64 of rank 0.
+smalti_tensor getRuntimeType(Type type);
 
 /// The bits of element `index` of a dense array of `width`-bit elements.
 uint64_t readElement(const void *data, int64_t index, unsigned width);

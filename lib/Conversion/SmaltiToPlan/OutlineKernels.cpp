@@ -29,6 +29,28 @@ static OpFoldResult materialize(ImplicitLocOpBuilder &builder, AffineExpr size,
       getAsOpFoldResult(symbols));
 }
 
+/// The arguments whose memory `result` can be written into: those that its map
+/// is the last to read, each element just before it writes the same place.
+static SmallVector<int32_t> findReusableArguments(Value result) {
+  SmallVector<int32_t> numbers;
+  auto map = result.getDefiningOp<MapOp>();
+  if (!map || map.getMaximum())
+    return numbers;
+  SmallVector<AffineMap> maps = cast<FormOp>(*map).getMaps();
+  for (BlockArgument argument : map->getBlock()->getArguments()) {
+    auto isHarmless = [&](OpOperand &use) {
+      if (use.getOwner() == map)
+        return maps[use.getOperandNumber()] == maps.back();
+      return isa<tensor::DimOp>(use.getOwner()) || use.getOwner()->isBeforeInBlock(map);
+    };
+    auto type = dyn_cast<RankedTensorType>(argument.getType());
+    if (type && type.getElementTypeBitWidth() == map.getType().getElementTypeBitWidth() &&
+        llvm::is_contained(map.getInputs(), argument) && llvm::all_of(argument.getUses(), isHarmless))
+      numbers.push_back(static_cast<int32_t>(argument.getArgNumber()));
+  }
+  return numbers;
+}
+
 namespace {
 
 /// The module's kernels, of which no two are equal.
@@ -129,6 +151,11 @@ private:
   void bindArguments(Block &tensorBody) {
     Block *body = builder.createBlock(&function.getBody(), function.end());
     for (BlockArgument tensor : tensorBody.getArguments()) {
+      if (tensor.getType().isIndex()) {
+        sizes[tensor] = builder.getAffineSymbolExpr(symbols.size());
+        symbols.push_back(body->addArgument(tensor.getType(), tensor.getLoc()));
+        continue;
+      }
       MemRefType type = getBufferType(tensor.getType());
       Buffer &buffer = buffers[tensor];
       buffer.memref = body->addArgument(type, tensor.getLoc());
@@ -234,6 +261,8 @@ private:
       if (!memref.getDefiningOp<memref::AllocOp>() ||
           llvm::is_contained(results, memref))
         memref = copy(tensor, op);
+      else if (SmallVector<int32_t> reusable = findReusableArguments(tensor); !reusable.empty())
+        function.setResultAttr(results.size(), plan::kInPlaceAttrName, builder.getDenseI32ArrayAttr(reusable));
       results.push_back(memref);
     }
     func::ReturnOp::create(builder, results);
@@ -322,7 +351,8 @@ struct OutlineKernels : smalti::impl::OutlineKernelsBase<OutlineKernels> {
       if (llvm::none_of(types, llvm::IsaPred<TensorType>))
         continue;
       if (!function.getBody().hasOneBlock() ||
-          !llvm::all_of(types, llvm::IsaPred<RankedTensorType>)) {
+          !llvm::all_of(types, llvm::IsaPred<RankedTensorType, IndexType>) ||
+ llvm::any_of(function.getResultTypes(), llvm::IsaPred<IndexType>)) {
         function.emitError("expected one block, from tensors to tensors");
         return signalPassFailure();
       }

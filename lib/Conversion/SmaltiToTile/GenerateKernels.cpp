@@ -52,7 +52,7 @@ static FailureOr<Operands> getOperands(FormOp op, unsigned inputCount,
     if (!index)
       return op.emitOpError("has a size that is not an affine.apply");
     operands.sizes.push_back(*index);
-    operands.padded.push_back(index->roundUp(result.getPadMultiple(dim)));
+    operands.padded.push_back(result.separates(dim) ? index->roundUp(result.getPadMultiple(dim)) : *index);
   }
   for (auto [index, input] : llvm::enumerate(op.getInputs())) {
     auto argument = dyn_cast<BlockArgument>(input);
@@ -62,6 +62,13 @@ static FailureOr<Operands> getOperands(FormOp op, unsigned inputCount,
         View::get(body.getArgument(argument.getArgNumber()),
                   cast<ShapedType>(input.getType()), op.getInputLayout(index),
                   operands.sizes));
+  }
+  if (auto map = dyn_cast<MapOp>(*op); map && map.getRandom()) {
+    View &bits = operands.inputs.back();
+    bits = View::get(bits.memory,
+                     RankedTensorType::get(op.getStaticSizes(), IntegerType::get(op.getContext(), 32)),
+                     Layout::getRowMajor(operands.sizes.size()), operands.sizes);
+    bits.isRandom = true;
   }
   operands.output = View::get(body.getArgument(inputCount), op.getResultType(),
                               result, operands.sizes);
@@ -162,10 +169,11 @@ static LogicalResult generate(plan::VariantOp variant, FormOp op,
       getOperands(op, kernel.getNumBuffers() - 1, body);
   if (failed(operands))
     return failure();
+  auto map = dyn_cast<MapOp>(*op);
   FailureOr<Launch> launch =
-      isa<MapOp>(op)
-          ? generateMap(builder, cast<MapOp>(*op), *operands)
-          : generateProduct(builder, cast<ContractionOp>(*op), *operands);
+      !map ? generateProduct(builder, cast<ContractionOp>(*op), *operands)
+      : map.getMaximum() ? generateMaximum(builder, map, *operands)
+                         : generateMap(builder, map, *operands);
   if (failed(launch))
     return failure();
   plan::YieldOp::create(builder);

@@ -28,6 +28,21 @@ static constexpr Budget kCpuBudget = {64, 256, 1 << 20, 1 << 15};
 static constexpr Budget kGpuBudget = {16, 64, 256, 1 << 14};
 static constexpr int64_t kWorkgroupSize = 128;
 
+int64_t smalti::getPlainWorkgroupSize(const KernelBuilder &builder) {
+  return builder.isCpu() ? 0 : std::min(kWorkgroupSize, builder.getTarget().getLimit("workgroup-size"));
+}
+
+/// An odd number of 4-bit elements leaves half a byte, which is made zero.
+static void clearLastNibble(KernelBuilder &builder, const View &output, Index worker) {
+  Index elements = output.axes.empty() ? 1 : output.axes[0].extent * output.axes[0].stride;
+  if (output.getElementBits() != 4 || elements.isMultipleOf(2))
+    return;
+  builder.ifLess(worker, elements.mod(2), [&] {
+    View{output.memory, output.element, elements, {}}.store(
+        builder, {}, getLanes(builder.getZero(VectorType::get(1, builder.getI4Type()))));
+  });
+}
+
 static Indices getCounts(ArrayRef<Digit> digits) {
   return llvm::map_to_vector(digits, [](Digit digit) { return digit.count; });
 }
@@ -60,11 +75,7 @@ static void walkBlock(KernelBuilder &builder, const TileMap &map, Tile tile,
 Launch smalti::generateMap(KernelBuilder &builder, MapOp op,
                            Operands operands) {
   Launch launch;
-  launch.workgroupSize =
-      builder.isCpu()
-          ? 0
-          : std::min(kWorkgroupSize,
-                     builder.getTarget().getLimit("workgroup-size"));
+  launch.workgroupSize = getPlainWorkgroupSize(builder);
   if (llvm::is_contained(operands.padded, Index(0))) {
     launch.summary = "map of no elements";
     return launch;
@@ -88,6 +99,9 @@ Launch smalti::generateMap(KernelBuilder &builder, MapOp op,
     if (block[dim] != tile[dim])
       inner.push_back({dim, block[dim] / tile[dim], tile[dim]});
 
+  for (View &input : operands.inputs)
+    if (input.axes.empty())
+      input.preloaded = input.load(builder, {}).front();
   TileMap map{&op.getRegion(),
               operands.inputs,
               operands.output,
@@ -100,6 +114,7 @@ Launch smalti::generateMap(KernelBuilder &builder, MapOp op,
 
   if (builder.isCpu()) {
     launch.tasks = llvm::product_of(getCounts(outer), Index(1));
+    clearLastNibble(builder, operands.output, task);
     walkBlock(builder, map, {locate(builder, task, outer, rank), tile}, inner);
     return launch;
   }
@@ -117,6 +132,7 @@ Launch smalti::generateMap(KernelBuilder &builder, MapOp op,
   Index tiles = llvm::product_of(getCounts(outer), Index(1));
   launch.tasks = tiles.ceilDiv(launch.workgroupSize);
   Index id = task * launch.workgroupSize + builder.getId(tile::IdKind::Thread);
+  clearLastNibble(builder, operands.output, id);
   builder.ifLess(id, tiles, [&] {
     map.emit(builder, {locate(builder, id, outer, rank), tile});
   });

@@ -87,7 +87,7 @@ groupElements(KernelBuilder &builder, const TileMap &map, const Tile &tile) {
   const View *widest = &map.output;
   int64_t narrowestBits = map.output.getElementBits();
   for (const View &input : map.inputs) {
-    if (std::ssize(input.findRuns(tile, 1)) < tile.countElements())
+    if (input.isRandom || std::ssize(input.findRuns(tile, 1)) < tile.countElements())
       continue;
     if (input.getElementBits() > widest->getElementBits())
       widest = &input;
@@ -200,11 +200,7 @@ private:
     SmallVector<Lanes> arguments;
     if (first)
       arguments.push_back(first(part));
-    Tile placed = part.movedBy(tile.origin);
-    for (const View &input : map.inputs)
-      arguments.push_back(input.load(builder, placed));
-    return applyRegion(builder, *map.region, arguments,
-                       groupElements(builder, map, placed));
+    return map.compute(builder, part.movedBy(tile.origin), arguments);
   }
 
   Lanes getPadding() {
@@ -239,6 +235,12 @@ private:
 };
 
 } // namespace
+
+Lanes TileMap::compute(KernelBuilder &builder, const Tile &tile, SmallVector<Lanes> arguments) const {
+  for (const View &input : inputs)
+    arguments.push_back(input.load(builder, tile));
+  return applyRegion(builder, *region, arguments, groupElements(builder, *this, tile));
+}
 
 void TileMap::emit(KernelBuilder &builder, const Tile &tile,
                    Source first) const {

@@ -30,6 +30,10 @@ struct TileMap {
   /// Gives values for a part of the tile, placed relative to the tile's origin.
   using Source = function_ref<Lanes(const Tile &)>;
 
+  /// The region's value at each element of a tile that is wholly inside.
+  /// `arguments` are those that come before the inputs'.
+  Lanes compute(KernelBuilder &builder, const Tile &tile,
+                SmallVector<Lanes> arguments = {}) const;
   /// Computes what lies within `bounds` of `tile`, whose origin must be a
   /// multiple of its shape. `first`, if given, supplies the region's first
   /// argument.

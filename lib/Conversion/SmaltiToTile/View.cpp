@@ -1,5 +1,7 @@
 #include "View.h"
 
+#include "Random.h"
+
 #include <numeric>
 
 using namespace smalti;
@@ -130,7 +132,11 @@ static int64_t getMaxRun(KernelBuilder &builder, const View &view) {
 }
 
 Lanes View::load(KernelBuilder &builder, const Tile &tile) const {
+  if (preloaded.vector)
+    return Lanes(tile.countElements(), preloaded);
   Indices offsets = getOffsets(*this, tile);
+  if (isRandom)
+    return generateRandomBits(builder, memory, offsets);
   DenseMap<std::pair<AffineExpr, int64_t>, Lane> places;
   auto getPlace = [&](Index offset) -> Lane & {
     return places[{offset.getSymbolic(), offset.getConstant()}];

@@ -55,6 +55,10 @@ struct View {
   Index base;
   /// Slowest first, without those of extent 1.
   SmallVector<Axis> axes;
+  /// If set, `memory` holds a seed, and an element is random bits by its offset.
+  bool isRandom = false;
+  /// Set for a view of one element that has been read ahead of the loops.
+  Lane preloaded = {};
 };
 
 /// The type that an `element` is moved as.

@@ -68,6 +68,26 @@ struct LowerStore : ConvertOpToLLVMPattern<tile::StoreOp> {
   }
 };
 
+/// Flips just the bits that differ, which no other task touches.
+struct LowerStoreBits : ConvertOpToLLVMPattern<tile::StoreBitsOp> {
+  using ConvertOpToLLVMPattern::ConvertOpToLLVMPattern;
+  LogicalResult matchAndRewrite(tile::StoreBitsOp op, OpAdaptor operands,
+                                ConversionPatternRewriter &rewriter) const override {
+    if (!op.getValue().getType().isInteger(8))
+      return rewriter.notifyMatchFailure(op, "a wider word may be misaligned");
+    ImplicitLocOpBuilder builder(op.getLoc(), rewriter);
+    Value address = getAddress(builder, op.getLoc(), operands.getMemory(), operands.getIndex());
+    auto old = LLVM::LoadOp::create(builder, builder.getI8Type(), address, /*alignment=*/1);
+    old.setOrdering(LLVM::AtomicOrdering::monotonic);
+    Value flips = LLVM::AndOp::create(builder, LLVM::XOrOp::create(builder, old, operands.getValue()),
+                                      operands.getMask());
+    LLVM::AtomicRMWOp::create(builder, LLVM::AtomicBinOp::_xor, address, flips,
+                              LLVM::AtomicOrdering::monotonic);
+    rewriter.eraseOp(op);
+    return success();
+  }
+};
+
 struct LowerUkernel : ConvertOpToLLVMPattern<tile::UkernelOp> {
   using ConvertOpToLLVMPattern::ConvertOpToLLVMPattern;
   LogicalResult
@@ -159,7 +179,7 @@ static LogicalResult convert(plan::VariantOp variant) {
   ub::populateUBToLLVMConversionPatterns(types, patterns);
   populateMathToLLVMConversionPatterns(types, patterns);
   populateVectorToLLVMConversionPatterns(types, patterns);
-  patterns.add<LowerLoad, LowerStore, LowerUkernel>(types);
+  patterns.add<LowerLoad, LowerStore, LowerStoreBits, LowerUkernel>(types);
 
   ConversionTarget target(*context);
   target.addLegalDialect<LLVM::LLVMDialect>();
@@ -179,8 +199,11 @@ struct ConvertTileToLLVM
     : smalti::impl::ConvertTileToLLVMBase<ConvertTileToLLVM> {
   void runOnOperation() override {
     for (plan::VariantOp variant : plan::getVariants(getOperation()))
-      if (variant.isTiled() && failed(convert(variant)))
+      if (variant.isTiled() && failed(convert(variant))) {
+        emitError(variant.getLoc()) << "expected a kernel generated for a CPU, after "
+                                       "--tile-expand-conversions and --tile-expand-nibbles";
         return signalPassFailure();
+      }
   }
 };
 } // namespace

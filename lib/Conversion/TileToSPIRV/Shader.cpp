@@ -196,6 +196,7 @@ struct Needs {
   llvm::SetVector<Capability> capabilities;
   llvm::SetVector<spirv::Extension> extensions;
   std::set<std::string> features;
+  bool roundsFloats = false;
 
   void add(Capability capability, StringRef feature) {
     capabilities.insert(capability);
@@ -230,6 +231,8 @@ struct Needs {
 
   void addOp(Operation *op) {
     llvm::for_each(op->getResultTypes(), [&](Type type) { addType(type); });
+    roundsFloats |= isa<spirv::FAddOp, spirv::FSubOp, spirv::FMulOp, spirv::ConvertSToFOp,
+                        spirv::ConvertUToFOp, spirv::FOrdLessThanOp>(op);
     if (isa<spirv::AtomicOrOp>(op))
       add(Capability::VulkanMemoryModelDeviceScope, "");
     if (auto product = dyn_cast<spirv::KHRCooperativeMatrixMulAddOp>(op)) {
@@ -245,7 +248,10 @@ struct Needs {
 };
 } // namespace
 
-void Shader::finish() {
+LogicalResult Shader::finish() {
+  plan::TargetAttr target = plan::getTarget(variant);
+  if (!target)
+    return failure();
   ImplicitLocOpBuilder builder(variant.getLoc(), variant.getContext());
   builder.setInsertionPointToEnd(module.getBody());
   SmallVector<Attribute> interface;
@@ -267,6 +273,16 @@ void Shader::finish() {
     needs.add(Capability::GroupNonUniform,
               "subgroup-size " + std::to_string(variant.getSubgroupSize()));
   function.walk([&](Operation *op) { needs.addOp(op); });
+  // Vulkan lets a device round toward zero, or assume away NaN, unless asked.
+  auto askFor = [&](StringRef feature, Capability capability, spirv::ExecutionMode mode) {
+    if (!needs.roundsFloats || !target.has(feature))
+      return;
+    needs.add(capability, feature);
+    spirv::ExecutionModeOp::create(builder, function, mode, ArrayRef{32});
+  };
+  askFor("round-to-even", Capability::RoundingModeRTE, spirv::ExecutionMode::RoundingModeRTE);
+  askFor("special-values", Capability::SignedZeroInfNanPreserve,
+         spirv::ExecutionMode::SignedZeroInfNanPreserve);
   module.setVceTripleAttr(spirv::VerCapExtAttr::get(
       spirv::Version::V_1_6, needs.capabilities.getArrayRef(),
       needs.extensions.getArrayRef(), variant.getContext()));
@@ -280,4 +296,9 @@ void Shader::finish() {
       builder.getDictionaryAttr({limit("shared-bytes", sharedBytes),
                                  limit("workgroup-size", workgroupSize)}));
   variant.getRegion().front().erase();
+  for (const std::string &feature : needs.features)
+    if (!target.has(feature))
+      return emitError(variant.getLoc()) << "this op's types need the feature '" << feature
+                                         << "', which " << target.getModel() << " lacks";
+  return success();
 }

@@ -33,7 +33,8 @@ public:
                                                             Type unit) const;
 
   /// Declares the entry point, and what the converted body needs of a device.
-  void finish();
+  /// Fails if the target lacks any of that.
+  LogicalResult finish();
 
 private:
   spirv::GlobalVariableOp addGlobal(StringRef name, Type type,

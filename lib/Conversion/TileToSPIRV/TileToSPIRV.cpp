@@ -316,15 +316,15 @@ static LogicalResult convert(plan::VariantOp variant) {
   });
   if (failed(applyFullConversion(shader.getFunction(), target,
                                  std::move(patterns))))
-    return failure();
+    return emitError(variant.getLoc())
+ << "expected a kernel generated for Vulkan, after --tile-split-vectors";
 
   // Every rounding that the program has must happen.
   shader.getFunction().walk([&](Operation *op) {
     if (isa<spirv::FAddOp, spirv::FSubOp, spirv::FMulOp>(op))
       op->setAttr("no_contraction", UnitAttr::get(context));
   });
-  shader.finish();
-  return success();
+  return shader.finish();
 }
 
 namespace {

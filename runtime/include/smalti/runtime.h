@@ -141,7 +141,10 @@ SMALTI_API smalti_error *smalti_call_infer(smalti_call *call,
                                            smalti_tensor *outputs,
                                            size_t output_count);
 
-/* Runs the function, and returns once the outputs are written. */
+/* Runs the function, and returns once the outputs are written. An output may be
+ * given the very memory of an input that its last op reads element for element,
+ * such as a reorder's sum. Any other overlap is refused. An `index` argument is
+ * an i64 of rank 0, at `data`. */
 SMALTI_API smalti_error *smalti_call_invoke(smalti_call *call,
                                             const smalti_tensor *inputs,
                                             size_t input_count,

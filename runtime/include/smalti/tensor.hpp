@@ -6,6 +6,7 @@
 #include "smalti/error.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <span>
 #include <string>
 
@@ -48,6 +49,17 @@ inline void checkTypes(const char *function, const char *role,
       throw Error(SMALTI_INVALID_ARGUMENT, role, " ", i, " of '", function,
                   "' must be ", typeName(declared[i]), ", but is ",
                   typeName(given[i]));
+}
+
+/// The value of `input`, which `function` declares as its index number `number`.
+inline int64_t readSize(const smalti_tensor &input, const char *function, size_t number) {
+  int64_t size = -1;
+  if (input.data)
+    std::memcpy(&size, input.data, sizeof(size));
+  if (size < 0)
+    throw Error(SMALTI_INVALID_ARGUMENT, "input ", number, " of '", function,
+                "' is a size, so it must be 0 or more, in host memory");
+  return size;
 }
 
 } // namespace smalti

@@ -105,6 +105,8 @@ Attribute ConfigAttr::parse(AsmParser &parser, Type) {
     if (!sizes)
       return parser.emitError(
           loc, "expected 'family', 'tile', 'subtile' or 'instruction'");
+    if (!sizes->empty())
+      return parser.emitError(loc, "expected each field once");
     return parser.parseCommaSeparatedList(AsmParser::Delimiter::Square, [&] {
       return parser.parseInteger(sizes->emplace_back());
     });

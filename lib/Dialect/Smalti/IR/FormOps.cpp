@@ -11,6 +11,10 @@ using namespace smalti;
 // FormOp
 //===----------------------------------------------------------------------===//
 
+AffineMap smalti::composeIndexing(AffineMap outer, AffineMap inner) {
+  return outer.replaceDimsAndSymbols(inner.getResults(), {}, inner.getNumDims(), 0);
+}
+
 OperandRange FormOp::getInputs() {
   return getOperation()->getOperands().drop_back(getDynamicSizes().size());
 }
@@ -110,19 +114,41 @@ static LogicalResult verifyScalarRegion(Operation *op, Region &region,
 // MapOp
 //===----------------------------------------------------------------------===//
 
+static SmallVector<Type> getArgumentTypes(ValueRange inputs, bool random) {
+  SmallVector<Type> types(inputs.getTypes());
+  if (random)
+    types.back() = IntegerType::get(types.back().getContext(), 32);
+  return types;
+}
+
+static LogicalResult verifyMaximum(MapOp op) {
+  Layout layout = cast<FormOp>(*op).getResultLayout();
+  llvm::SmallDenseSet<int> dims;
+  if (op.getType().getElementType().isF32() && !op.getType().getEncoding() && !op.getRandom() &&
+      llvm::all_of(layout.getFactors(), [&](Layout::Factor factor) {
+        return factor.dim == Layout::kNoDim || (factor.isOuter() && dims.insert(factor.dim).second);
+      }))
+    return success();
+  return violates(op, 4) << "expected a maximum of f32, over whole blocks";
+}
+
 void MapOp::build(OpBuilder &builder, OperationState &state, Type type,
                   ValueRange inputs, ArrayRef<OpFoldResult> sizes,
-                  ArrayRef<AffineMap> maps, ScalarBuilder body) {
+                  ArrayRef<AffineMap> maps, ScalarBuilder body, bool random) {
   auto [staticSizes, dynamicSizes] = decomposeMixedValues(sizes);
   build(builder, state, type, inputs, dynamicSizes, staticSizes,
-        builder.getAffineMapArrayAttr(maps), /*padding=*/nullptr);
-  buildScalarRegion(*state.regions.front(), state.location, inputs.getTypes(),
+        builder.getAffineMapArrayAttr(maps), /*padding=*/nullptr, random, /*maximum=*/false);
+  buildScalarRegion(*state.regions.front(), state.location, getArgumentTypes(inputs, random),
                     body);
 }
 
 LogicalResult MapOp::verifyRegions() {
-  if (failed(verifyIndexing(*this, getStaticSizes().size())) ||
-      failed(verifyScalarRegion(*this, getRegion(), getInputs().getTypes(),
+  if (getRandom() && (getInputs().empty() ||
+                      getInputs().back().getType() != RankedTensorType::get({}, IntegerType::get(getContext(), 64))))
+    return violates(*this, 5) << "expected the last input to be a tensor<i64> seed";
+  if (failed(verifyIndexing(*this, getMaximum() ? 0 : getStaticSizes().size())) ||
+      (getMaximum() && failed(verifyMaximum(*this))) ||
+      failed(verifyScalarRegion(*this, getRegion(), getArgumentTypes(getInputs(), getRandom()),
                                 getType())))
     return failure();
   if (getPadding() && getPaddingAttr().getType() != getScalarType(getType()))
@@ -136,7 +162,7 @@ OpFoldResult MapOp::fold(FoldAdaptor) {
   if (!isa<FunctionOpInterface>((*this)->getParentOp()))
     return {};
   FormOp form = *this;
-  if (isIdentity(getRegion()) && getInputs()[0].getType() == getType() &&
+  if (isIdentity(getRegion()) && !getMaximum() && getInputs()[0].getType() == getType() &&
       getIndexing()[0] == getIndexing()[1] &&
       !form.getResultLayout().hasPadding(getStaticSizes()) &&
       !smalti::getLayout(getType()).hasPadding(getType().getShape()))

@@ -2,6 +2,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/IRMapping.h"
+#include "mlir/IR/Iterators.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 
@@ -68,8 +69,14 @@ TypedAttr smalti::getSplatValue(Value tensor) {
   }
   TypedAttr value;
   auto fill = tensor.getDefiningOp<MapOp>();
-  if (fill &&
-      !cast<FormOp>(*fill).getResultLayout().hasPadding(fill.getStaticSizes()))
+  if (fill && !fill.getMaximum() && !cast<FormOp>(*fill).getResultLayout().hasPadding(fill.getStaticSizes()))
     matchPattern(getYielded(fill.getRegion()), m_Constant(&value));
   return value;
+}
+
+void smalti::eraseDeadOps(Operation *root) {
+  root->walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
+    if (op != root && isOpTriviallyDead(op))
+      op->erase();
+  });
 }

@@ -1,6 +1,7 @@
 #include "smalti/Dialect/Smalti/IR/Smalti.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/DialectImplementation.h"
 #include "mlir/Interfaces/ViewLikeInterface.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -12,6 +13,8 @@ using namespace smalti;
 #include "smalti/Dialect/Smalti/IR/SmaltiInterfaces.cpp.inc"
 #define GET_ATTRDEF_CLASSES
 #include "smalti/Dialect/Smalti/IR/SmaltiAttrs.cpp.inc"
+#define GET_TYPEDEF_CLASSES
+#include "smalti/Dialect/Smalti/IR/SmaltiTypes.cpp.inc"
 #define GET_OP_CLASSES
 #include "smalti/Dialect/Smalti/IR/SmaltiOps.cpp.inc"
 
@@ -19,6 +22,10 @@ void SmaltiDialect::initialize() {
   addAttributes<
 #define GET_ATTRDEF_LIST
 #include "smalti/Dialect/Smalti/IR/SmaltiAttrs.cpp.inc"
+      >();
+  addTypes<
+#define GET_TYPEDEF_LIST
+#include "smalti/Dialect/Smalti/IR/SmaltiTypes.cpp.inc"
       >();
   addOperations<
 #define GET_OP_LIST

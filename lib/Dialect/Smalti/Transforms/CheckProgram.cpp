@@ -46,6 +46,29 @@ static LogicalResult checkType(Location loc, Type type) {
   return success();
 }
 
+static LogicalResult checkArgument(BlockArgument argument) {
+  if (argument.getType().isIndex())
+    return success();
+  if (failed(checkType(argument.getLoc(), argument.getType())))
+    return failure();
+  auto type = dyn_cast<RankedTensorType>(argument.getType());
+  auto hidesSize = [&](int64_t dim) {
+    return type.isDynamicDim(dim) && getLayout(type).getPadMultiple(dim) != 1;
+  };
+  if (!type || llvm::none_of(llvm::seq(type.getRank()), hidesSize))
+    return success();
+  for (Operation *user : argument.getUsers()) {
+    auto dim = dyn_cast<tensor::DimOp>(user);
+    int64_t asked = dim ? dim.getConstantIndex().value_or(-1) : -1;
+    if (!isa<SizedOp, FormOp>(user) && (asked < 0 || asked >= type.getRank() || hidesSize(asked)))
+      return emitError(user->getLoc())
+             << "padding hides the run-time size of a blocked dimension of argument "
+             << argument.getArgNumber()
+             << "; state its sizes first, as in '%x = smalti.sized %argument [%size] : " << type << "'";
+  }
+  return success();
+}
+
 static bool isSupported(Operation *op) {
   if (auto constant = dyn_cast<arith::ConstantOp>(op))
     return isa<IntegerAttr, FloatAttr, DenseIntOrFPElementsAttr>(
@@ -68,7 +91,7 @@ static LogicalResult checkFunction(func::FuncOp function) {
         return failure();
   }
   for (BlockArgument argument : function.getArguments())
-    if (failed(checkType(argument.getLoc(), argument.getType())))
+    if (failed(checkArgument(argument)))
       return failure();
   for (Type type : function.getResultTypes())
     if (failed(checkType(function.getLoc(), type)))

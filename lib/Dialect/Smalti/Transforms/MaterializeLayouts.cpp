@@ -2,8 +2,7 @@
 #include "smalti/Passes.h"
 #include "smalti/Target/Tensors.h"
 
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
-#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -20,31 +19,23 @@ static RankedTensorType getTypeWithLayout(Value value) {
                                                                  : nullptr;
 }
 
-/// The logical size that `op` asks for, in terms that outlive the layout.
-static OpFoldResult getLogicalSize(OpBuilder &builder, tensor::DimOp op,
-                                   int64_t dim) {
-  auto type = cast<RankedTensorType>(op.getSource().getType());
-  if (!type.isDynamicDim(dim))
-    return builder.getIndexAttr(type.getDimSize(dim));
-  AffineExpr size = builder.getAffineSymbolExpr(0);
-
-  if (auto form = op.getSource().getDefiningOp<FormOp>()) {
-    Layout::Factor factor = form.getResultLayout().getFactors()[dim];
-    if (!factor.isOuter())
-      return builder.getIndexAttr(factor.block);
-    return affine::makeComposedFoldedAffineApply(builder, op.getLoc(),
-                                                 size.ceilDiv(factor.divisor),
-                                                 {form.getSizes()[factor.dim]});
+/// Has `op` ask for the same size of the physical array.
+static LogicalResult askPhysically(tensor::DimOp op, RankedTensorType type) {
+  std::optional<int64_t> dim = op.getConstantIndex();
+  if (!dim || *dim < 0 || *dim >= type.getRank())
+    return op.emitOpError("must name one of the tensor's dimensions");
+  IRRewriter rewriter(op);
+  if (!type.isDynamicDim(*dim)) {
+    rewriter.replaceOpWithNewOp<arith::ConstantIndexOp>(op, type.getDimSize(*dim));
+    return success();
   }
-  // An argument is only its array, so its size is a whole number of blocks.
   Layout layout = getLayout(type);
-  const auto *outer = llvm::find_if(layout.getFactors(), [&](auto factor) {
-    return factor.dim == dim && factor.isOuter();
-  });
-  Value extent = tensor::DimOp::create(builder, op.getLoc(), op.getSource(),
-                                       outer - layout.getFactors().begin());
-  return affine::makeComposedFoldedAffineApply(builder, op.getLoc(),
-                                               size * outer->divisor, {extent});
+  const auto *axis = llvm::find(layout.getFactors(), Layout::Factor{static_cast<int>(*dim), 1, 0});
+  if (axis == layout.getFactors().end())
+    return op.emitOpError("cannot find the size of a blocked dimension");
+  op.getIndexMutable().assign(
+      arith::ConstantIndexOp::create(rewriter, op.getLoc(), axis - layout.getFactors().begin()));
+  return success();
 }
 
 static LogicalResult indexPhysically(FormOp op) {
@@ -55,9 +46,7 @@ static LogicalResult indexPhysically(FormOp op) {
     RankedTensorType type = getTypeWithLayout(tensor);
     if (!type)
       continue;
-    map = getLayout(type)
-              .getMap(op.getContext())
-              .replaceDimsAndSymbols(map.getResults(), {}, map.getNumDims(), 0);
+    map = composeIndexing(getLayout(type).getMap(op.getContext()), map);
     if (!Layout::fromMap(map))
       return op.emitOpError("cannot index ") << type << " by blocks of its own";
   }
@@ -82,18 +71,12 @@ static void packConstant(arith::ConstantOp op, RankedTensorType type) {
 }
 
 static LogicalResult materialize(func::FuncOp function) {
-  IRRewriter rewriter(function.getContext());
   SmallVector<Value> tensors(function.getArguments());
   for (Operation &op : llvm::make_early_inc_range(function.getOps())) {
     if (auto dim = dyn_cast<tensor::DimOp>(op)) {
-      std::optional<int64_t> index = dim.getConstantIndex();
-      if (!index || *index < 0 || *index >= dim.getSource().getType().getRank())
-        return dim.emitOpError("must name one of the tensor's dimensions");
-      rewriter.setInsertionPoint(dim);
-      if (getTypeWithLayout(dim.getSource()))
-        rewriter.replaceOp(dim, getValueOrCreateConstantIndexOp(
-                                    rewriter, dim.getLoc(),
-                                    getLogicalSize(rewriter, dim, *index)));
+      RankedTensorType type = getTypeWithLayout(dim.getSource());
+      if (type && failed(askPhysically(dim, type)))
+        return failure();
       continue;
     }
     if (!isa<FormOp, arith::ConstantOp, func::ReturnOp>(op) &&
@@ -115,7 +98,7 @@ static LogicalResult materialize(func::FuncOp function) {
     tensor.setType(getPhysicalType(type));
   }
   function.setType(
-      rewriter.getFunctionType(function.front().getArgumentTypes(),
+      FunctionType::get(function.getContext(), function.front().getArgumentTypes(),
                                function.front().back().getOperandTypes()));
   return success();
 }

@@ -1,7 +1,8 @@
-#include "smalti/Dialect/Smalti/IR/Smalti.h"
+#include "Reductions.h"
 #include "smalti/Passes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -12,16 +13,7 @@ namespace smalti {
 
 using namespace smalti;
 
-namespace {
-/// A tensor, and how the loops index it.
-struct Indexed {
-  Value tensor;
-  AffineMap map;
-};
-} // namespace
-
-/// Indexes `tensor` by the last of `dims`, as NumPy broadcasts.
-static Indexed broadcastAlong(Value tensor, ArrayRef<unsigned> dims,
+Indexed smalti::broadcastAlong(Value tensor, ArrayRef<unsigned> dims,
                               unsigned rank) {
   Builder builder(tensor.getContext());
   ArrayRef<int64_t> shape = cast<ShapedType>(tensor.getType()).getShape();
@@ -32,9 +24,7 @@ static Indexed broadcastAlong(Value tensor, ArrayRef<unsigned> dims,
   return {tensor, AffineMap::get(rank, 0, axes, builder.getContext())};
 }
 
-/// Each loop's size: static if any of `tensors` fixes it, and otherwise that of
-/// the first operand along it. The last of `tensors` is the result.
-static SmallVector<OpFoldResult> inferSizes(ImplicitLocOpBuilder &builder,
+SmallVector<OpFoldResult> smalti::inferSizes(ImplicitLocOpBuilder &builder,
                                             ArrayRef<Indexed> tensors) {
   SmallVector<OpFoldResult> sizes(tensors.front().map.getNumDims());
   for (bool wantsStatic : {true, false}) {
@@ -158,11 +148,18 @@ static Value reduce(ImplicitLocOpBuilder &builder, UnpackOp op) {
       buildIdentity);
 }
 
+static Value reduce(ImplicitLocOpBuilder &builder, SizedOp op) {
+  AffineMap identity = builder.getMultiDimIdentityMap(op.getType().getRank());
+  return MapOp::create(builder, op.getType(), op.getSource(),
+                       getMixedValues(op.getType().getShape(), op.getSizes(), builder),
+                       {identity, identity}, buildIdentity);
+}
+
 /// A splat is filled in on the device instead of being stored in the module.
 static Value reduce(ImplicitLocOpBuilder &builder, arith::ConstantOp op) {
   auto type = dyn_cast<RankedTensorType>(op.getType());
   TypedAttr value = type ? getSplatValue(op) : nullptr;
-  if (!value || (type.getNumElements() == 1 && !type.getEncoding()))
+  if (!value)
     return nullptr;
   return MapOp::create(builder, type, ValueRange(),
                        getAsIndexOpFoldResult(op.getContext(), type.getShape()),
@@ -172,22 +169,49 @@ static Value reduce(ImplicitLocOpBuilder &builder, arith::ConstantOp op) {
                        });
 }
 
+/// What replaces the op's results, or nothing if it stays.
+static SmallVector<Value> reduceAny(Operation *op) {
+  ImplicitLocOpBuilder builder(op->getLoc(), op);
+  using Values = SmallVector<Value>;
+  Values results =
+      TypeSwitch<Operation *, Values>(op)
+          .Case<MatmulOp, Mmt4dOp, PackOp, UnpackOp, BinaryOp, DynamicQuantizeOp, SizedOp,
+                arith::ConstantOp>([&](auto typed) { return Values{reduce(builder, typed)}; })
+          .Case<ReorderOp, QuantizeOp, DequantizeOp>(
+              [&](auto typed) { return Values{smalti::reduce(builder, Reordering(typed))}; })
+          .Default(Values());
+  llvm::erase(results, Value());
+  return results;
+}
+
+/// Has `op` ask an inner form's sizes, not its result, which may be fused away.
+static void resolveSize(tensor::DimOp op) {
+  auto form = op.getSource().getDefiningOp<FormOp>();
+  auto axis = static_cast<uint64_t>(op.getConstantIndex().value_or(-1));
+  if (!form || axis >= static_cast<uint64_t>(form.getResultType().getRank()))
+    return;
+  IRRewriter rewriter(op);
+  Layout::Factor factor = form.getResultLayout().getFactors()[axis];
+  OpFoldResult size = rewriter.getIndexAttr(factor.block);
+  if (factor.isOuter())
+    size = affine::makeComposedFoldedAffineApply(
+        rewriter, op.getLoc(), rewriter.getAffineSymbolExpr(0).ceilDiv(factor.divisor),
+        {form.getSizes()[factor.dim]});
+  rewriter.replaceOp(op, getValueOrCreateConstantIndexOp(rewriter, op.getLoc(), size));
+}
+
 namespace {
 struct ReduceToForms : smalti::impl::ReduceToFormsBase<ReduceToForms> {
   void runOnOperation() override {
     for (auto function : getOperation().getOps<func::FuncOp>()) {
       for (Operation &op : llvm::make_early_inc_range(function.getOps())) {
-        ImplicitLocOpBuilder builder(op.getLoc(), &op);
-        Value form =
-            TypeSwitch<Operation *, Value>(&op)
-                .Case<MatmulOp, Mmt4dOp, PackOp, UnpackOp, arith::ConstantOp>(
-                    [&](auto typed) { return reduce(builder, typed); })
-                .Default(Value());
-        if (!form)
-          continue;
-        op.getResult(0).replaceAllUsesWith(form);
-        op.erase();
+        if (SmallVector<Value> results = reduceAny(&op); !results.empty()) {
+          op.replaceAllUsesWith(results);
+          op.erase();
+        }
       }
+      function.walk(resolveSize);
+      eraseDeadOps(function);
     }
   }
 };

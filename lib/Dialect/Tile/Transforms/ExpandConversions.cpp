@@ -1,9 +1,11 @@
 #include "smalti/Dialect/Plan/IR/Plan.h"
 #include "smalti/Passes.h"
 #include "smalti/Support/Expr.h"
+#include "smalti/Support/FloatFormat.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/PatternMatch.h"
 #include "mlir/IR/TypeUtilities.h"
 
 namespace smalti {
@@ -13,131 +15,109 @@ namespace smalti {
 
 using namespace smalti;
 
-static constexpr int kF32Mantissa = 23, kF32Bias = 127;
-static constexpr uint32_t kF32Infinity = 0x7F800000, kF32Quiet = 0x00400000;
+static Type getIntegerLike(const Expr &near, int width) {
+  return near.getBuilder().getIntegerType(width);
+}
 
-namespace {
-/// A float type narrower than f32, with a sign bit.
-struct Format {
-  explicit Format(FloatType type)
-      : semantics(type.getFloatSemantics()), width(type.getWidth()),
-        mantissa(static_cast<int>(type.getFPMantissaWidth()) - 1),
-        bias(1 - APFloat::semanticsMinExponent(semantics)),
-        largest(APFloat::getLargest(semantics).bitcastToAPInt().getZExtValue()),
-        hasInfinity(APFloat::semanticsHasInf(semantics)),
-        hasNaN(APFloat::semanticsHasNaN(semantics)) {}
+/// No subnormal takes part in arithmetic, since a GPU may flush those.
+static Expr widen(Expr value, Type type) {
+  FloatFormat wide(type);
+  Expr bits = value.bits().convert<arith::ExtUIOp>(getIntegerLike(value, wide.width));
+  uint64_t quietNaN = wide.getInfinityBits() | wide.getQuietBit();
+  if (isa<Float8E8M0FNUType>(value.getElementType()))
+    return (bits << wide.mantissa)
+        .replacedIf(bits.equals(0), wide.getQuietBit())
+        .replacedIf(bits.equals(0xFF), quietNaN)
+        .bitcast(type);
 
-  const llvm::fltSemantics &semantics;
-  unsigned width;
-  int mantissa, bias;
-  /// The bits of the largest finite value.
-  uint64_t largest;
-  bool hasInfinity, hasNaN;
+  FloatFormat narrow(value.getElementType());
+  int added = wide.mantissa - narrow.mantissa;
+  if (narrow.bias == wide.bias)
+    return (bits << added).bitcast(type);
 
-  int getDroppedBits() const { return kF32Mantissa - mantissa; }
-  uint32_t getRebias() const { return (kF32Bias - bias) << kF32Mantissa; }
-  double getSubnormalStep() const {
-    return std::ldexp(1.0, 1 - bias - mantissa);
-  }
-};
-} // namespace
-
-/// No f32 subnormal takes part, since a GPU may flush those.
-static Expr widenToF32(Expr narrow) {
-  Builder &builder = narrow.getBuilder();
-  Type f32 = builder.getF32Type();
-  Expr bits = narrow.bits().convert<arith::ExtUIOp>(builder.getI32Type());
-  if (narrow.getElementType().isBF16())
-    return (bits << 16).bitcast(f32);
-  if (isa<Float8E8M0FNUType>(narrow.getElementType()))
-    return (bits << kF32Mantissa)
-        .replacedIf(bits.equals(0), kF32Quiet)
-        .replacedIf(bits.equals(0xFF), kF32Infinity | kF32Quiet)
-        .bitcast(f32);
-
-  Format format(cast<FloatType>(narrow.getElementType()));
-  Expr magnitude = bits & ((1 << (format.width - 1)) - 1);
-  Expr shifted = magnitude << format.getDroppedBits();
-  Expr subnormal =
-      magnitude.convert<arith::SIToFPOp>(f32) * format.getSubnormalStep();
-  Expr wide = (shifted + format.getRebias())
-                  .replacedIf(magnitude.lessSigned(1 << format.mantissa),
-                              subnormal.bits());
-  if (format.hasInfinity)
-    wide = wide.replacedIf(magnitude.equals(format.largest + 1), kF32Infinity);
-  if (format.hasNaN)
-    wide = wide.replacedIf(magnitude.like(format.largest + format.hasInfinity)
-                               .lessSigned(magnitude),
-                           shifted | (kF32Infinity | kF32Quiet));
-  return (wide | ((bits ^ magnitude) << (32 - format.width))).bitcast(f32);
+  Expr magnitude = bits & narrow.getMagnitudeMask();
+  Expr shifted = magnitude << added;
+  Expr subnormal = magnitude.convert<arith::TruncIOp>(getIntegerLike(value, 32))
+                       .convert<arith::SIToFPOp>(type) * narrow.getSubnormalStep();
+  Expr result = (shifted + (static_cast<uint64_t>(wide.bias - narrow.bias) << wide.mantissa))
+                    .replacedIf(magnitude.lessSigned(1 << narrow.mantissa), subnormal.bits());
+  if (narrow.hasInfinity)
+    result = result.replacedIf(magnitude.equals(narrow.getInfinityBits()), wide.getInfinityBits());
+  if (narrow.hasNaN)
+    result = result.replacedIf(
+        magnitude.like(narrow.largestBits + narrow.hasInfinity).lessSigned(magnitude), shifted | quietNaN);
+  return (result | ((bits ^ magnitude) << (wide.width - narrow.width))).bitcast(type);
 }
 
 /// Rounds to nearest even. What overflows becomes infinity, else NaN, else the
 /// largest value, as the type allows.
-static Expr narrowFromF32(Expr wide, FloatType type) {
-  Format format(type);
-  int dropped = format.getDroppedBits();
-  Expr magnitude = wide.bits() & 0x7FFFFFFF;
-  Expr narrow = (magnitude + ((1U << (dropped - 1)) - 1 - format.getRebias()) +
-                 ((magnitude >> dropped) & 1)) >>
-                dropped;
-  if (format.bias != kF32Bias) {
+static Expr narrow(Expr value, Type type) {
+  FloatFormat wide(value.getElementType()), narrow(type);
+  int dropped = wide.mantissa - narrow.mantissa;
+  uint64_t rebias = static_cast<uint64_t>(wide.bias - narrow.bias) << wide.mantissa;
+  Expr magnitude = value.bits() & wide.getMagnitudeMask();
+  Expr result = (magnitude + ((uint64_t{1} << (dropped - 1)) - 1 - rebias) + ((magnitude >> dropped) & 1)) >> dropped;
+  if (narrow.bias != wide.bias) {
     // Adding this number rounds at the subnormals' last place.
-    Expr rounder =
-        wide.like(std::ldexp(format.getSubnormalStep(), kF32Mantissa));
-    Expr subnormal =
-        (magnitude.bitcast(wide.getElementType()) + rounder).bits() -
-        rounder.bits();
-    narrow = narrow.replacedIf(
-        magnitude.lessSigned(format.getRebias() + (1 << kF32Mantissa)),
-        subnormal);
-    narrow = narrow.atMost(format.largest + format.hasNaN);
+    Expr rounder = value.like(std::ldexp(narrow.getSubnormalStep(), wide.mantissa));
+    Expr subnormal = (magnitude.bitcast(value.getElementType()) + rounder).bits() - rounder.bits();
+    result = result.replacedIf(magnitude.lessSigned(rebias + (uint64_t{1} << wide.mantissa)), subnormal)
+                 .atMost(narrow.largestBits + narrow.hasNaN);
   }
-  if (format.hasInfinity)
-    narrow = narrow.replacedIf(
-        magnitude.like(kF32Infinity).lessSigned(magnitude),
-        ((magnitude >> dropped) & ((1 << (format.width - 1)) - 1)) |
-            (1 << (format.mantissa - 1)));
-  Expr sign = (wide.bits() ^ magnitude) >> (32 - format.width);
-  return (narrow | sign)
-      .convert<arith::TruncIOp>(wide.getBuilder().getIntegerType(format.width))
-      .bitcast(type);
+  if (narrow.hasInfinity)
+    result = result.replacedIf(magnitude.like(wide.getInfinityBits()).lessSigned(magnitude),
+                               ((magnitude >> dropped) & narrow.getMagnitudeMask()) | narrow.getQuietBit());
+  Expr sign = (value.bits() ^ magnitude) >> (wide.width - narrow.width);
+  return (result | sign).convert<arith::TruncIOp>(getIntegerLike(value, narrow.width)).bitcast(type);
 }
 
 /// Whether the target's own conversion between `type` and f32 is exact.
 static bool isNative(Type type, plan::TargetAttr target) {
-  return type.getIntOrFloatBitWidth() >= 32 ||
-         (type.isF16() && target.has("f16c"));
+  return type.isF32() || (type.isF64() && target.isCpu()) || (type.isF16() && target.has("f16c"));
+}
+
+static Value expandConversion(Expr value, Type to, plan::TargetAttr target) {
+  Type from = value.getElementType(), f32 = value.getBuilder().getF32Type();
+  if (from.isF32() ? isNative(to, target) : to.isF32() && isNative(from, target))
+    return nullptr;
+  // Going through f32 would round twice.
+  if (from.isF64())
+    return narrow(value, to);
+  value = isNative(from, target) ? value.convert<arith::ExtFOp>(f32) : widen(value, f32);
+  if (to.isF64())
+    return isNative(to, target) ? value.convert<arith::ExtFOp>(to) : widen(value, to);
+  return isNative(to, target) ? value.convert<arith::TruncFOp>(to) : narrow(value, to);
+}
+
+/// For a CPU that would otherwise call libm.
+static Value expandRounding(Expr value) {
+  FloatFormat format(value.getElementType());
+  double whole = std::ldexp(1.0, format.mantissa);
+  Expr magnitude = value.apply<math::AbsFOp>();
+  Expr rounded = ((magnitude + whole) - whole).bits() | (value.bits() ^ magnitude.bits());
+  return value.replacedIf(magnitude < whole, rounded.bitcast(value.getElementType()));
+}
+
+static void expand(Operation *op, plan::TargetAttr target) {
+  ImplicitLocOpBuilder builder(op->getLoc(), op);
+  Value expanded;
+  if (isa<arith::ExtFOp, arith::TruncFOp>(op))
+    expanded = expandConversion({builder, op->getOperand(0)}, getElementTypeOrSelf(op->getResult(0)), target);
+  else if (isa<math::RoundEvenOp>(op) && target.isCpu() && !target.has("sse4.2"))
+    expanded = expandRounding({builder, op->getOperand(0)});
+  if (expanded)
+    IRRewriter(op).replaceOp(op, expanded);
 }
 
 namespace {
-struct ExpandConversions
-    : smalti::impl::ExpandConversionsBase<ExpandConversions> {
+struct ExpandConversions : smalti::impl::ExpandConversionsBase<ExpandConversions> {
   void runOnOperation() override {
     plan::TargetAttr target = plan::getTarget(getOperation());
     if (!target)
       return signalPassFailure();
     for (plan::VariantOp variant : plan::getVariants(getOperation()))
       if (variant.isTiled())
-        variant.walk([&](Operation *op) {
-          if (isa<arith::ExtFOp, arith::TruncFOp>(op))
-            expand(op, target);
-        });
-  }
-
-  static void expand(Operation *op, plan::TargetAttr target) {
-    ImplicitLocOpBuilder builder(op->getLoc(), op);
-    Expr value(builder, op->getOperand(0));
-    Type from = value.getElementType();
-    auto to = cast<FloatType>(getElementTypeOrSelf(op->getResult(0)));
-    if (isNative(from, target) && isNative(to, target))
-      return;
-    if (!from.isF32())
-      value = widenToF32(value);
-    if (!to.isF32())
-      value = narrowFromF32(value, to);
-    op->getResult(0).replaceAllUsesWith(value);
-    op->erase();
+        variant.walk([&](Operation *op) { expand(op, target); });
   }
 };
 } // namespace

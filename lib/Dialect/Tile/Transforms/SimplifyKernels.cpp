@@ -1,10 +1,10 @@
 #include "smalti/Dialect/Plan/IR/Plan.h"
+#include "smalti/Dialect/Smalti/IR/Smalti.h"
 #include "smalti/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Dominance.h"
-#include "mlir/IR/Iterators.h"
 #include "mlir/Transforms/CSE.h"
 #include "mlir/Transforms/FoldUtils.h"
 #include "mlir/Transforms/LoopInvariantCodeMotionUtils.h"
@@ -30,10 +30,7 @@ static void simplify(plan::VariantOp variant) {
   variant.walk([](scf::ForOp loop) { moveLoopInvariantCode(loop); });
   DominanceInfo dominance;
   eliminateCommonSubExpressions(rewriter, dominance, variant);
-  variant.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
-    if (isOpTriviallyDead(op))
-      op->erase();
-  });
+  eraseDeadOps(variant);
 }
 
 namespace {

@@ -233,13 +233,14 @@ private:
     return success();
   }
 
-  /// One element of `op`. Narrow integers are computed as i32.
-  Field splitOne(Operation *op, int64_t lane) {
+  /// One element of each of the op's results. Narrow integers are computed as
+  /// i32.
+  Fields splitOne(Operation *op, int64_t lane) {
     if (isa<arith::BitcastOp, arith::TruncIOp>(op) &&
         getBits(op->getResultTypes()[0]) < kWordBits &&
         !getElementTypeOrSelf(op->getResult(0)).isInteger(1) &&
         getBits(op->getOperandTypes()[0]) <= kWordBits)
-      return fields[op->getOperand(0)][lane];
+      return {fields[op->getOperand(0)][lane]};
 
     SmallVector<Value> operands;
     for (Value operand : op->getOperands()) {
@@ -251,22 +252,21 @@ private:
                              : field.word);
     }
     if (isa<vector::FMAOp>(op))
-      return {
-          math::FmaOp::create(builder, operands[0], operands[1], operands[2])};
-    if (op->getNumResults() == 0) {
-      builder.clone(*op)->setOperands(operands);
-      return {};
-    }
-    Type type = getElementTypeOrSelf(op->getResult(0));
-    if (isNarrow(type))
-      type = builder.getI32Type();
+      return {{math::FmaOp::create(builder, operands[0], operands[1], operands[2])}};
+    auto getSplitType = [&](Type type) {
+      return isNarrow(type) ? builder.getI32Type() : getElementTypeOrSelf(type);
+    };
     if (isa<arith::ExtSIOp, arith::ExtUIOp>(op) &&
-        operands[0].getType() == type)
-      return {operands[0]};
+        operands[0].getType() == getSplitType(op->getResultTypes()[0]))
+      return {{operands[0]}};
     Operation *copy = builder.clone(*op);
     copy->setOperands(operands);
-    copy->getResult(0).setType(type);
-    return {copy->getResult(0)};
+    Fields results;
+    for (Value result : copy->getResults()) {
+      result.setType(getSplitType(result.getType()));
+      results.push_back({result});
+    }
+    return results;
   }
 
   LogicalResult splitEach(Operation *op) {
@@ -276,19 +276,15 @@ private:
     bool hasNarrowFloats = llvm::any_of(types, [](Type type) {
       return isNarrow(type) && isa<FloatType>(getElementTypeOrSelf(type));
     });
-    if (op->getNumRegions() != 0 || op->getNumResults() > 1 ||
+    if (op->getNumRegions() != 0 ||
         (hasVectors && !op->hasTrait<OpTrait::Elementwise>()) ||
         (hasNarrowFloats && !isa<arith::BitcastOp, arith::SelectOp>(op)))
       return op->emitError() << "cannot compile '" << op->getName()
                              << "' on these types for a GPU";
-    if (op->getNumResults() == 0) {
-      splitOne(op, 0);
-      return success();
-    }
-    Fields result;
-    for (int64_t lane : llvm::seq(countElements(op->getResultTypes()[0])))
-      result.push_back(splitOne(op, lane));
-    fields[op->getResult(0)] = result;
+    int64_t lanes = op->getNumResults() ? countElements(op->getResultTypes()[0]) : 1;
+    for (int64_t lane : llvm::seq(lanes))
+      for (auto [result, field] : llvm::zip_equal(op->getResults(), splitOne(op, lane)))
+        fields[result].push_back(field);
     return success();
   }
 

@@ -18,6 +18,7 @@
 namespace smalti::plan {
 
 inline constexpr StringLiteral kTargetAttrName = "plan.target";
+inline constexpr StringLiteral kInPlaceAttrName = "plan.in_place";
 
 /// The target of the module that is or holds `op`. Without one, reports an
 /// error and returns null.

@@ -16,7 +16,8 @@ def Plan_Dialect : Dialect {
     with `memref.dim`, combines them with `affine.apply`, checks them with
     `plan.require`, makes buffers with `memref.alloc` and `plan.constant`, and
     runs kernels with `plan.dispatch`. It has no control flow: each dispatch
-    picks among its kernel's variants by size.
+    picks among its kernel's variants by size. An `index` argument is a size too.
+    A result's `plan.in_place` lists the arguments whose memory it may be given.
   }];
   let useDefaultAttributePrinterParser = 1;
 }
@@ -150,7 +151,7 @@ def Plan_DispatchOp : Plan_Op<"dispatch", [AttrSizedOperandSegments,
   let description = [{
     ```mlir
     plan.dispatch @matmul_0[%m] (%a, %b) -> (%y)
-        : (memref<?x8xf32>, memref<8x3xf32>) -> (memref<?x3xf32>)
+        : (memref<?x8xf32>, memref<8x3xf32>) -> memref<?x3xf32>
     ```
   }];
   let arguments = (ins
@@ -161,7 +162,7 @@ def Plan_DispatchOp : Plan_Op<"dispatch", [AttrSizedOperandSegments,
   );
   let assemblyFormat = [{
     $kernel (`[` $sizes^ `]`)? ` ` `(` $inputs `)` `->` `(` $outputs `)` attr-dict
-    `:` `(` type($inputs) `)` `->` `(` type($outputs) `)`
+    `:` functional-type($inputs, $outputs)
   }];
 }
 

@@ -21,12 +21,19 @@ def Smalti_MapOp : Smalti_FormOp<"map"> {
     index `i` within the sizes, where `indexing` lists `f0, f1, ..., r`. Places
     in the result that no index reaches get `padding`, or zero.
 
+    With `random`, the last input is a `tensor<i64>` seed, and in its place the
+    body gets an i32 of random bits that depend on the seed and the index alone.
+
+    With `maximum`, indices may share a place, which gets the greatest of their
+    values and 0, NaN aside.
+
     - C1: There is a map for each input and for the result, over as many
       dimensions as there are sizes.
     - C2: Each axis of a map is `(d floordiv a) mod b`, a part of that, or 0.
     - C3: Each tensor has the shape that its map gives to the sizes. Where an
       input's map is 0, its axis may have any static extent above 0.
-    - C4: The result's map sends no two indices to one place.
+    - C4: The result's map sends no two indices to one place. With `maximum`
+      it has no `mod` and no dimension twice instead, and the result is f32.
     - C5: The body takes the inputs' element types and yields the result's,
       without their signs, and holds only scalar ops without side effects.
     - C6: `padding` has the type that the body yields.
@@ -45,19 +52,22 @@ def Smalti_MapOp : Smalti_FormOp<"map"> {
     Variadic<Index>:$dynamic_sizes,
     DenseI64ArrayAttr:$static_sizes,
     AffineMapArrayAttr:$indexing,
-    OptionalAttr<TypedAttrInterface>:$padding
+    OptionalAttr<TypedAttrInterface>:$padding,
+    UnitAttr:$random,
+    UnitAttr:$maximum
   );
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
     custom<DynamicIndexList>($dynamic_sizes, $static_sizes)
     (`ins` `(` $inputs^ `:` type($inputs) `)`)? `indexing` $indexing
-    (`padding` `(` $padding^ `)`)? attr-dict-with-keyword $region
-    `->` type($result)
+    (`padding` `(` $padding^ `)`)? (`random` $random^)? (`maximum` $maximum^)?
+    attr-dict-with-keyword $region `->` type($result)
   }];
   let builders = [OpBuilder<(ins "::mlir::Type":$type,
     "::mlir::ValueRange":$inputs,
     "::llvm::ArrayRef<::mlir::OpFoldResult>":$sizes,
-    "::llvm::ArrayRef<::mlir::AffineMap>":$maps, "ScalarBuilder":$body)>];
+    "::llvm::ArrayRef<::mlir::AffineMap>":$maps, "ScalarBuilder":$body,
+    CArg<"bool", "false">:$random)>];
   let hasFolder = 1;
 }
 

@@ -7,6 +7,7 @@
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/OpImplementation.h"
 #include "mlir/IR/TensorEncoding.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
 namespace smalti {
@@ -24,6 +25,9 @@ using ScalarBuilder = function_ref<Value(ImplicitLocOpBuilder &, ValueRange)>;
 #include "smalti/Dialect/Smalti/IR/SmaltiEnums.h.inc"
 #define GET_ATTRDEF_CLASSES
 #include "smalti/Dialect/Smalti/IR/SmaltiAttrs.h.inc"
+#define GET_TYPEDEF_CLASSES
+#include "smalti/Dialect/Smalti/IR/SmaltiTypes.h.inc"
+
 #include "smalti/Dialect/Smalti/IR/SmaltiInterfaces.h.inc"
 #define GET_OP_CLASSES
 #include "smalti/Dialect/Smalti/IR/SmaltiOps.h.inc"
@@ -54,6 +58,19 @@ bool isIdentity(Region &region);
 Value buildIdentity(ImplicitLocOpBuilder &builder, ValueRange arguments);
 /// Widens a factor of a product, or a vector of them, to `element`.
 Value widenFactor(ImplicitLocOpBuilder &builder, Value factor, Type element);
+
+/// How loops index a tensor through `outer`, after `inner`. Unlike
+/// `AffineMap::compose`, this keeps each axis in the form of a digit.
+AffineMap composeIndexing(AffineMap outer, AffineMap inner);
+/// Erases the unused ops without side effects in `root`.
+void eraseDeadOps(Operation *root);
+
+/// Hints on an `arith.divf` that only the rounding of its result matters, which
+/// lets a device divide approximately except near a tie. The first holds how far
+/// the quotient may yet be moved before it is rounded to an integer; the second,
+/// how many significant bits of it are kept.
+inline constexpr StringLiteral kTieMarginAttrName = "smalti.tie_margin";
+inline constexpr StringLiteral kKeptBitsAttrName = "smalti.kept_bits";
 
 /// The value of every element, if `tensor` is a constant or a fill with one.
 TypedAttr getSplatValue(Value tensor);

@@ -19,11 +19,18 @@ def Smalti_Dialect : Dialect {
     its errors cite the numbers.
   }];
   let useDefaultAttributePrinterParser = 1;
-  let dependentDialects = ["::mlir::arith::ArithDialect"];
+  let useDefaultTypePrinterParser = 1;
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+                           "::mlir::math::MathDialect"];
 }
 
 class Smalti_Op<string mnemonic, list<Trait> traits = []>
     : Op<Smalti_Dialect, mnemonic, traits>;
+
+class Smalti_Enum<string name, list<string> cases> : I32EnumAttr<name, name,
+    !foreach(i, !range(cases), I32EnumAttrCase<cases[i], i, !tolower(cases[i])>)> {
+  let cppNamespace = "::smalti";
+}
 
 def Smalti_LayoutAttr : AttrDef<Smalti_Dialect, "Layout",
     [DeclareAttrInterfaceMethods<VerifiableTensorEncoding>]> {
@@ -38,7 +45,8 @@ def Smalti_LayoutAttr : AttrDef<Smalti_Dialect, "Layout",
     tensor<2x17x5x5xf16, #smalti.layout<"aBcd16b">>
     ```
 
-    Each dimension is padded to the product of its blocks. Results have zeros
+    ExecuTorch's packed layouts go by name too: `4W`, `4C`, `4C1W`, `4W4C` and
+    `4H4W`. Each dimension is padded to the product of its blocks. Results have zeros
     in their padding, and the padding of an operand is never used.
   }];
   let parameters = (ins StringRefParameter<>:$tag);

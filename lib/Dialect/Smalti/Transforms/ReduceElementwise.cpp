@@ -1,0 +1,223 @@
+// The elementwise ops as maps.
+
+#include "Formulas.h"
+#include "Reductions.h"
+#include "smalti/Support/FloatFormat.h"
+
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace smalti;
+
+namespace {
+
+/// Builds a map over the shape of its result. The body reads whichever tensors
+/// it needs, and each becomes an input unless it is one constant throughout.
+class MapBuilder {
+public:
+  MapBuilder(ImplicitLocOpBuilder &builder, Value result)
+      : outer(builder), body(builder.getLoc(), builder.getContext()), result(result),
+        rank(cast<ShapedType>(result.getType()).getRank()) {
+    body.createBlock(&region);
+  }
+
+  /// Indexes `tensor` as NumPy broadcasts it to the result.
+  Indexed broadcast(Value tensor) const {
+    return broadcastAlong(tensor, llvm::to_vector(llvm::seq(rank)), rank);
+  }
+  Indexed align(Value tensor) const { return {tensor, outer.getMultiDimIdentityMap(rank)}; }
+
+  Typed read(Indexed input) {
+    Type type = getElementTypeOrSelf(input.tensor);
+    inputs.push_back(input);
+    return {{body, region.addArgument(getScalarType(type), body.getLoc())}, type};
+  }
+
+  /// The parameters of `value`, which the loops index through `map`.
+  ScalarParameters readParameters(const Quantized &value, AffineMap map) {
+    auto readOne = [&](Parameter parameter) -> std::optional<Typed> {
+      if (!parameter)
+        return std::nullopt;
+      TypedAttr splat = getSplatValue(parameter.tensor);
+      // A constant of several elements still has its shape checked at run time.
+      if (splat && (parameter.getType().getNumElements() == 1 || value.getType().hasStaticShape()))
+        return Typed{{body, arith::ConstantOp::create(body, splat)}, parameter.getType().getElementType()};
+      return read({parameter.tensor,
+                   composeIndexing(parameter.getLayout(map.getNumResults())->getMap(map.getContext()), map)});
+    };
+    return {readOne(value.scale), readOne(value.zeroPoint)};
+  }
+
+  Expr dequantize(const Quantized &value, Indexed indexed) {
+    Typed element = read(indexed);
+    return smalti::dequantize(element, readParameters(value, indexed.map));
+  }
+
+  /// Random bits from `seed`, or null without one. No read may follow.
+  Value readRandom(Value seed) {
+    if (!seed)
+      return nullptr;
+    isRandom = true;
+    inputs.push_back(broadcast(seed));
+    return region.addArgument(body.getI32Type(), body.getLoc());
+  }
+
+  /// `shaped` are the operands whose shapes decide the result's.
+  Value finish(Value yielded, SmallVector<Indexed> shaped) {
+    YieldOp::create(body, yielded);
+    shaped.push_back(align(result));
+    SmallVector<Value> tensors;
+    SmallVector<AffineMap> maps;
+    for (auto [tensor, map] : inputs) {
+      tensors.push_back(tensor);
+      maps.push_back(map);
+    }
+    maps.push_back(shaped.back().map);
+    return MapOp::create(
+        outer, result.getType(), tensors, inferSizes(outer, shaped), maps,
+        [&](ImplicitLocOpBuilder &builder, ValueRange arguments) {
+          return inlineScalarRegion(builder, region, arguments);
+        },
+        isRandom);
+  }
+
+private:
+  ImplicitLocOpBuilder &outer;
+  Region region;
+  ImplicitLocOpBuilder body;
+  Value result;
+  unsigned rank;
+  SmallVector<Indexed> inputs;
+  bool isRandom = false;
+};
+
+} // namespace
+
+Value smalti::reduce(ImplicitLocOpBuilder &builder, const Reordering &reordering) {
+  const auto &[source, result, sum, seed, rounding] = reordering;
+  MapBuilder map(builder, result.tensor);
+  Indexed input = map.align(source.tensor);
+  Type type = result.getType().getElementType();
+  if (reordering.copiesBits())
+    return map.finish(map.read(input).value, {input});
+  if (reordering.isConversion()) {
+    Typed element = map.read(input);
+    return map.finish(convert(element, type, rounding, map.readRandom(seed)), {input});
+  }
+
+  Expr value = map.dequantize(source, input);
+  if (sum.tensor)
+    value = value + map.dequantize(sum, map.align(sum.tensor));
+  ScalarParameters parameters = map.readParameters(result, input.map);
+  return map.finish(quantize(value, parameters, type, rounding, map.readRandom(seed)), {input});
+}
+
+static Expr combine(BinaryKind kind, Expr a, Expr b) {
+  switch (kind) {
+  case BinaryKind::Add:
+    return a + b;
+  case BinaryKind::Sub:
+    return a - b;
+  case BinaryKind::Mul:
+    return a * b;
+  case BinaryKind::Div:
+    return a / b;
+  case BinaryKind::Min:
+    return a.atMost(b).replacedIf(b.isNaN(), b);
+  case BinaryKind::Max:
+    return a.atLeast(b).replacedIf(b.isNaN(), b);
+  }
+  llvm_unreachable("every kind is handled");
+}
+
+Value smalti::reduce(ImplicitLocOpBuilder &builder, BinaryOp op) {
+  MapBuilder map(builder, op);
+  Indexed lhs = map.broadcast(op.getLhs()), rhs = map.broadcast(op.getRhs());
+  Expr a = map.dequantize({op.getLhs(), op.getLhsFrom()}, lhs);
+  Expr b = map.dequantize({op.getRhs(), op.getRhsFrom()}, rhs);
+  if (op.getAlpha())
+    b = b * op.getAlphaAttr().getValueAsDouble();
+  Expr value = combine(op.getKind(), a, b);
+  if (op.getAtLeast())
+    value = value.atLeast(op.getAtLeastAttr().getValueAsDouble());
+  if (op.getAtMost())
+    value = value.atMost(op.getAtMostAttr().getValueAsDouble());
+  ScalarParameters parameters = map.readParameters({op, op.getTo()}, map.align(op).map);
+  return map.finish(quantize(value, parameters, op.getType().getElementType(), Rounding::of(op)),
+                    {lhs, rhs});
+}
+
+/// The greatest of 0 and `measure` of each element, in each block of `layout`.
+/// A large block is taken in stages, so that there is work for every thread.
+static Value findMaxima(ImplicitLocOpBuilder &builder, Value source, const Layout &layout,
+                        function_ref<Expr(Expr)> measure) {
+  constexpr int64_t kStageElements = 128, kGuessedSize = 4096;
+  auto type = cast<RankedTensorType>(source.getType());
+  unsigned rank = type.getRank();
+  auto takeMaxima = [&](const Layout &blocks, function_ref<Expr(Expr)> function) {
+    auto from = cast<RankedTensorType>(source.getType());
+    auto op = MapOp::create(
+        builder, RankedTensorType::get(blocks.getPhysicalShape(from.getShape()), builder.getF32Type()),
+        source, tensor::getMixedSizes(builder, builder.getLoc(), source),
+        {builder.getMultiDimIdentityMap(rank), blocks.getMap(builder.getContext())},
+        [&](ImplicitLocOpBuilder &body, ValueRange element) {
+          return function(dequantize({{body, element[0]}, from.getElementType()}, {}));
+        });
+    op.setMaximum(true);
+    return op;
+  };
+
+  // How much is left to reduce along each dimension that `layout` drops.
+  SmallVector<int64_t> left(rank, 1);
+  for (unsigned dim : llvm::seq(rank))
+    if (!layout.uses(dim))
+      left[dim] = type.isDynamicDim(dim) ? kGuessedSize : std::max<int64_t>(type.getDimSize(dim), 1);
+  auto unchanged = [](Expr x) { return x; };
+  while (llvm::product_of(left, 1.0) > 2 * kStageElements) {
+    SmallVector<Layout::Factor> stage(Layout::getRowMajor(rank).getFactors());
+    int64_t budget = kStageElements;
+    for (auto [factor, size] : llvm::zip_equal(reverse(stage), reverse(left))) {
+      factor.divisor = std::min<int64_t>(budget, llvm::bit_ceil<uint64_t>(size));
+      budget /= factor.divisor;
+      size = llvm::divideCeilSigned(size, factor.divisor);
+    }
+    source = takeMaxima(Layout(rank, stage), std::exchange(measure, unchanged));
+  }
+  return takeMaxima(layout, measure);
+}
+
+SmallVector<Value> smalti::reduce(ImplicitLocOpBuilder &builder, DynamicQuantizeOp op) {
+  Reordering reordering(op);
+  Quantized &result = reordering.result;
+  Layout blocks = *result.scale.getLayout(result.getType().getRank());
+  Type type = result.getType().getElementType();
+  Type scaleType = result.scale.getType().getElementType();
+  auto find = [&](function_ref<Expr(Expr)> measure) {
+    return findMaxima(builder, op.getSource(), blocks, measure);
+  };
+
+  MapBuilder scale(builder, op.getScale());
+  if (!op.getZeroPoint()) {
+    Indexed magnitudes = scale.align(find([](Expr x) { return x.apply<math::AbsFOp>(); }));
+    double top = type.isInteger() ? static_cast<double>(reordering.rounding.getRange(type).second)
+                                  : FloatFormat(type).largest;
+    result.scale.tensor =
+        scale.finish(chooseScale(scale.read(magnitudes).value, top, scaleType), {magnitudes});
+    return {reduce(builder, reordering), result.scale.tensor};
+  }
+
+  auto [least, greatest] = reordering.rounding.getRange(type);
+  Indexed above = scale.align(find([](Expr x) { return x; }));
+  Indexed below = scale.align(find([](Expr x) { return x.apply<arith::NegFOp>(); }));
+  Expr top = scale.read(above).value;
+  result.scale.tensor = scale.finish(
+      chooseScale(top + scale.read(below).value, static_cast<double>(greatest - least), scaleType), {above});
+
+  MapBuilder zero(builder, op.getZeroPoint());
+  Expr depth = zero.read(below).value;
+  Expr steps = depth / dequantize(zero.read(zero.align(result.scale.tensor)), {});
+  result.zeroPoint.tensor = zero.finish(quantize(steps + least, {}, type, reordering.rounding), {below});
+  return {reduce(builder, reordering), result.scale.tensor, result.zeroPoint.tensor};
+}

@@ -1,0 +1,29 @@
+// What the rewrites of ReduceToForms.cpp and ReduceElementwise.cpp share.
+
+#ifndef SMALTI_LIB_DIALECT_SMALTI_TRANSFORMS_REDUCTIONS_H
+#define SMALTI_LIB_DIALECT_SMALTI_TRANSFORMS_REDUCTIONS_H
+
+#include "smalti/Dialect/Smalti/IR/Quantization.h"
+
+namespace smalti {
+
+/// A tensor, and how the loops index it.
+struct Indexed {
+  Value tensor;
+  AffineMap map;
+};
+
+/// Indexes `tensor` by the last of `dims`, as NumPy broadcasts.
+Indexed broadcastAlong(Value tensor, ArrayRef<unsigned> dims, unsigned rank);
+
+/// Each loop's size: static if any of `tensors` fixes it, and otherwise that of
+/// the first operand along it. The last of `tensors` is the result.
+SmallVector<OpFoldResult> inferSizes(ImplicitLocOpBuilder &builder, ArrayRef<Indexed> tensors);
+
+Value reduce(ImplicitLocOpBuilder &builder, const Reordering &reordering);
+Value reduce(ImplicitLocOpBuilder &builder, BinaryOp op);
+SmallVector<Value> reduce(ImplicitLocOpBuilder &builder, DynamicQuantizeOp op);
+
+} // namespace smalti
+
+#endif // SMALTI_LIB_DIALECT_SMALTI_TRANSFORMS_REDUCTIONS_H
