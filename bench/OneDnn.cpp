@@ -31,7 +31,8 @@ struct Operand {
   int scaleMask;
 };
 
-/// The enumerator below `end` that `getName` calls `name`, or the undefined one.
+/// The enumerator below `end` that `getName` calls `name`, or the undefined
+/// one.
 template <typename Enum>
 Enum findByName(const char *(*getName)(Enum), int end, std::string_view name) {
   for (int value = 0; value < end; ++value)
@@ -43,21 +44,26 @@ Enum findByName(const char *(*getName)(Enum), int end, std::string_view name) {
 void addOperand(Primitive &made, dnnl::primitive_attr &attributes, int argument,
                 const memory::dims &shape, const Operand &operand) {
   auto type = DataType(findByName(dnnl_dt2str, dnnl_f4_e2m1 + 1, operand.type));
-  auto tag = memory::format_tag(findByName(dnnl_fmt_tag2str, dnnl_format_tag_last, operand.tag));
-  made.arguments[argument] = memory({shape, type, tag}, getEngine(), operand.data);
+  auto tag = memory::format_tag(
+      findByName(dnnl_fmt_tag2str, dnnl_format_tag_last, operand.tag));
+  made.arguments[argument] =
+      memory({shape, type, tag}, getEngine(), operand.data);
   auto addParameter = [&](int kind, int mask, DataType element, void *data) {
     memory::dim count = 1;
     for (size_t dim = 0; dim < shape.size(); ++dim)
       count *= (mask >> dim) & 1 ? shape[dim] : 1;
-    made.arguments[kind | argument] = memory({{count}, element, memory::format_tag::a}, getEngine(), data);
+    made.arguments[kind | argument] =
+        memory({{count}, element, memory::format_tag::a}, getEngine(), data);
   };
   if (operand.scales) {
     attributes.set_scales_mask(argument, operand.scaleMask);
-    addParameter(DNNL_ARG_ATTR_SCALES, operand.scaleMask, DataType::f32, operand.scales);
+    addParameter(DNNL_ARG_ATTR_SCALES, operand.scaleMask, DataType::f32,
+                 operand.scales);
   }
   if (operand.zeroPoint) {
     attributes.set_zero_points_mask(argument, 0);
-    addParameter(DNNL_ARG_ATTR_ZERO_POINTS, 0, DataType::s32, operand.zeroPoint);
+    addParameter(DNNL_ARG_ATTR_ZERO_POINTS, 0, DataType::s32,
+                 operand.zeroPoint);
   }
 }
 
@@ -109,7 +115,8 @@ Primitive *peerReorder(int rank, const int64_t *sizes, const Operand *source,
     sum.append_sum(sumScale);
     attributes.set_post_ops(sum);
   }
-  made->primitive = dnnl::reorder(made->arguments[DNNL_ARG_SRC], made->arguments[DNNL_ARG_DST], attributes);
+  made->primitive = dnnl::reorder(made->arguments[DNNL_ARG_SRC],
+                                  made->arguments[DNNL_ARG_DST], attributes);
   return made.release();
 } catch (const dnnl::error &) {
   return nullptr;

@@ -165,5 +165,5 @@ def run(settings: Settings) -> None:
         against_copy(
             settings, f"Reorders for which oneDNN has no fast path, on {machine}", WITHOUT_FAST_PEER
         )
-    drawn = list(random_reorders(settings.seed, 1 << (18 if settings.small else 23)))
+    drawn = list(random_reorders(settings.seed, 1 << (18 if settings.small else 25)))
     against_copy(settings, f"Randomly drawn reorders on {machine}", drawn)

@@ -8,7 +8,8 @@ using namespace smalti::runtime;
 
 Call::Call(std::shared_ptr<const Module> owner, std::string_view name)
     : module(std::move(owner)), function(module->findFunction(name)),
-      sizes(function), sizesReadValues(sizes.readsValues()), temporaries(function.temporaries()->size()),
+      sizes(function), sizesReadValues(sizes.readsValues()),
+      temporaries(function.temporaries()->size()),
       launches(function.dispatches()->size()),
       stream(module->getKernels().createStream()) {
   for (const format::Tensor *input : *function.inputs())

@@ -38,7 +38,9 @@ int64_t Sizes::combine(const format::Size &size) const {
 
 bool Sizes::readsValues() const {
   return std::any_of(function.sizes()->begin(), function.sizes()->end(),
-                     [](const format::Size *size) { return size->op() == SizeOp::InputValue; });
+                     [](const format::Size *size) {
+                       return size->op() == SizeOp::InputValue;
+                     });
 }
 
 void Sizes::evaluate(std::span<const smalti_tensor> inputs) {
@@ -47,7 +49,8 @@ void Sizes::evaluate(std::span<const smalti_tensor> inputs) {
     if (size.op() == SizeOp::InputDim)
       values[i] = inputs[size.lhs()].shape[size.rhs()];
     else if (size.op() == SizeOp::InputValue)
-      values[i] = readSize(inputs[size.lhs()], function.name()->c_str(), size.lhs());
+      values[i] =
+          readSize(inputs[size.lhs()], function.name()->c_str(), size.lhs());
     else if (size.op() != SizeOp::Constant)
       values[i] = combine(size);
   }

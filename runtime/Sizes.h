@@ -19,7 +19,8 @@ public:
   /// overflow, or if a guard fails.
   void evaluate(std::span<const smalti_tensor> inputs);
 
-  /// Whether any size is an input's value, which can change while shapes do not.
+  /// Whether any size is an input's value, which can change while shapes do
+  /// not.
   bool readsValues() const;
 
   int64_t operator[](uint32_t position) const { return values[position]; }

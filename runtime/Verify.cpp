@@ -51,7 +51,8 @@ static bool isValidSize(const format::Function &function, uint32_t position) {
     return lhs < function.inputs()->size() &&
            rhs < function.inputs()->Get(lhs)->shape()->size();
   if (size.op() == format::SizeOp::InputValue)
-    return lhs < function.inputs()->size() && function.inputs()->Get(lhs)->dtype() == SMALTI_I64 &&
+    return lhs < function.inputs()->size() &&
+           function.inputs()->Get(lhs)->dtype() == SMALTI_I64 &&
            function.inputs()->Get(lhs)->shape()->empty();
   return size.op() <= format::SizeOp::MAX && lhs < position && rhs < position;
 }

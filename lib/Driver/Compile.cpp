@@ -8,10 +8,10 @@
 
 using namespace smalti;
 
-bool Source::isCompiled() const { 
+bool Source::isCompiled() const {
   // No text starts so, and a file cut short should be called that.
   return contents.starts_with(format::kMagic.substr(0, 2));
- }
+}
 
 Session::Session(const Source &source)
     : context(MLIRContext::Threading::DISABLED), stream(diagnostics),

@@ -148,9 +148,12 @@ std::string Device::getDescription() const {
 
 std::unique_ptr<Program> Device::load(const Source &source,
                                       PipelineOptions options) const {
-  if ((!device || source.isCompiled()) && (!options.config.empty() || !options.without.empty()))
-    throw Error(SMALTI_INVALID_ARGUMENT, "'config' and 'without' apply only when compiling, and ",
-                device ? source.name + " is already compiled" : "the reference compiles nothing");
+  if ((!device || source.isCompiled()) &&
+      (!options.config.empty() || !options.without.empty()))
+    throw Error(SMALTI_INVALID_ARGUMENT,
+                "'config' and 'without' apply only when compiling, and ",
+                device ? source.name + " is already compiled"
+                       : "the reference compiles nothing");
   if (!device)
     return loadReference(source);
   options.target = getDescription();

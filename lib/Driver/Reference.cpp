@@ -44,8 +44,7 @@ static std::vector<smalti_tensor> getTypes(ArrayRef<Tensor> tensors) {
 static std::vector<smalti_tensor> getPhysicalTypes(TypeRange declared) {
   std::vector<smalti_tensor> types;
   for (Type type : declared)
-    types.push_back(
-        getRuntimeType(type));
+    types.push_back(getRuntimeType(type));
   return types;
 }
 
@@ -108,12 +107,12 @@ public:
     checkTypes(name.c_str(), "input", inputs, declaredInputs);
     for (BlockArgument argument : function.getArguments())
       if (argument.getType().isIndex())
-        readSize(inputs[argument.getArgNumber()], name.c_str(), argument.getArgNumber());
+        readSize(inputs[argument.getArgNumber()], name.c_str(),
+                 argument.getArgNumber());
     std::vector<Tensor> arguments;
     for (auto [input, type] :
          llvm::zip_equal(inputs, function.getArgumentTypes()))
-      arguments.push_back(
-          readTensor(input, getElementTypeOrSelf(type)));
+      arguments.push_back(readTensor(input, getElementTypeOrSelf(type)));
     FailureOr<std::vector<Tensor>> results =
         reference::interpret(function, std::move(arguments));
     session->check(results);

@@ -16,9 +16,12 @@ uint32_t reference::getRandomBits(uint64_t seed, uint64_t index) {
   using llvm::Hi_32, llvm::Lo_32;
   std::array<uint32_t, 4> words = {Lo_32(index / 4), Hi_32(index / 4), 0, 0};
   uint32_t key0 = Lo_32(seed), key1 = Hi_32(seed);
-  for (int round = 0; round < 10; ++round, key0 += 0x9E3779B9, key1 += 0xBB67AE85) {
-    uint64_t first = uint64_t{0xD2511F53} * words[0], second = uint64_t{0xCD9E8D57} * words[2];
-    words = {Hi_32(second) ^ words[1] ^ key0, Lo_32(second), Hi_32(first) ^ words[3] ^ key1, Lo_32(first)};
+  for (int round = 0; round < 10;
+       ++round, key0 += 0x9E3779B9, key1 += 0xBB67AE85) {
+    uint64_t first = uint64_t{0xD2511F53} * words[0],
+             second = uint64_t{0xCD9E8D57} * words[2];
+    words = {Hi_32(second) ^ words[1] ^ key0, Lo_32(second),
+             Hi_32(first) ^ words[3] ^ key1, Lo_32(first)};
   }
   return words[index % 4];
 }
@@ -33,12 +36,16 @@ struct Parameters {
 /// A tensor's scale and zero point, checked against its run-time shape.
 class ParameterTensors {
 public:
-  LogicalResult bind(Operation *op, const Frame &frame, const Quantized &value, IndexRef shape) {
-    for (auto [parameter, bound] : {std::pair(value.scale, &scale), {value.zeroPoint, &zeroPoint}}) {
+  LogicalResult bind(Operation *op, const Frame &frame, const Quantized &value,
+                     IndexRef shape) {
+    for (auto [parameter, bound] :
+         {std::pair(value.scale, &scale), {value.zeroPoint, &zeroPoint}}) {
       if (!parameter)
         continue;
-      bound->emplace(&frame.get(parameter.tensor), *parameter.getLayout(shape.size()));
-      if (failed(expectShape(op, "a parameter", *(*bound)->first, (*bound)->second.getPhysicalShape(shape))))
+      bound->emplace(&frame.get(parameter.tensor),
+                     *parameter.getLayout(shape.size()));
+      if (failed(expectShape(op, "a parameter", *(*bound)->first,
+                             (*bound)->second.getPhysicalShape(shape))))
         return failure();
     }
     return success();
@@ -50,7 +57,9 @@ public:
       if (!bound)
         return std::nullopt;
       const auto &[tensor, layout] = *bound;
-      return toDouble((*tensor)[locate(layout, index.take_back(layout.getRank()))].bits, tensor->getElementType());
+      return toDouble(
+          (*tensor)[locate(layout, index.take_back(layout.getRank()))].bits,
+          tensor->getElementType());
     };
     return {get(scale), get(zeroPoint)};
   }
@@ -73,14 +82,17 @@ static double roundAtRandom(double value, Type type, uint32_t random) {
   if (!std::isfinite(value) || value == 0)
     return value;
   FloatFormat format(type);
-  double step = std::max(std::ldexp(1.0, std::ilogb(value) - format.mantissa), format.getSubnormalStep());
+  double step = std::max(std::ldexp(1.0, std::ilogb(value) - format.mantissa),
+                         format.getSubnormalStep());
   double steps = std::floor(std::abs(value) / step);
-  bool goesUp = random < std::floor(((std::abs(value) / step) - steps) * 0x1p32);
+  bool goesUp =
+      random < std::floor(((std::abs(value) / step) - steps) * 0x1p32);
   return std::copysign((steps + goesUp) * step, value);
 }
 
 /// For an integer, `sat(rne(value) + offset)`.
-static uint64_t roundTo(Type type, double value, double offset, const Rounding &rounding,
+static uint64_t roundTo(Type type, double value, double offset,
+                        const Rounding &rounding,
                         std::optional<uint32_t> random) {
   if (type.isInteger()) {
     auto [least, greatest] = rounding.getRange(type);
@@ -95,23 +107,29 @@ static uint64_t roundTo(Type type, double value, double offset, const Rounding &
   return fromDouble(random ? roundAtRandom(value, type, *random) : value, type);
 }
 
-static uint64_t quantize(double x, Type type, Parameters parameters, const Rounding &rounding,
+static uint64_t quantize(double x, Type type, Parameters parameters,
+                         const Rounding &rounding,
                          std::optional<uint32_t> random = std::nullopt) {
-  double scale = parameters.scale.value_or(1), zero = parameters.zeroPoint.value_or(0);
-  x = rounding.convention == Convention::Torch ? fl(x * fl(1 / scale)) : fl(x / scale);
-  if (!parameters.zeroPoint || (type.isInteger() && rounding.convention != Convention::OneDnn))
+  double scale = parameters.scale.value_or(1),
+         zero = parameters.zeroPoint.value_or(0);
+  x = rounding.convention == Convention::Torch ? fl(x * fl(1 / scale))
+                                               : fl(x / scale);
+  if (!parameters.zeroPoint ||
+      (type.isInteger() && rounding.convention != Convention::OneDnn))
     return roundTo(type, x, zero, rounding, random);
   if (type.isInteger() && std::isnan(x))
     x = 0;
   return roundTo(type, fl(x + fl(zero)), 0, rounding, random);
 }
 
-static FailureOr<Tensor> reorder(Operation *op, const Reordering &reordering, const Frame &frame) {
+static FailureOr<Tensor> reorder(Operation *op, const Reordering &reordering,
+                                 const Frame &frame) {
   const Tensor &source = frame.get(reordering.source.tensor);
   if (reordering.copiesBits())
     return source;
   IndexRef shape = source.getShape();
-  const Tensor *sum = reordering.sum.tensor ? &frame.get(reordering.sum.tensor) : nullptr;
+  const Tensor *sum =
+      reordering.sum.tensor ? &frame.get(reordering.sum.tensor) : nullptr;
   ParameterTensors from, to, sumFrom;
   if (failed(from.bind(op, frame, reordering.source, shape)) ||
       failed(to.bind(op, frame, reordering.result, shape)) ||
@@ -119,7 +137,8 @@ static FailureOr<Tensor> reorder(Operation *op, const Reordering &reordering, co
       (sum && failed(expectShape(op, "the sum", *sum, shape))))
     return failure();
 
-  Type sourceType = source.getElementType(), type = reordering.result.getType().getElementType();
+  Type sourceType = source.getElementType(),
+       type = reordering.result.getType().getElementType();
   Tensor result(type, shape);
   uint64_t number = 0;
   forEachIndex(shape, [&](IndexRef index) {
@@ -128,22 +147,31 @@ static FailureOr<Tensor> reorder(Operation *op, const Reordering &reordering, co
       random = getRandomBits(frame.get(reordering.seed)[{}].bits, number++);
     auto compute = [&](ArrayRef<uint64_t> bits) {
       if (reordering.isConversion())
-        return roundTo(type, toDouble(bits[0], sourceType), 0, reordering.rounding, random);
+        return roundTo(type, toDouble(bits[0], sourceType), 0,
+                       reordering.rounding, random);
       double value = dequantize(bits[0], sourceType, from[index]);
       if (sum)
         value = fl(value + dequantize(bits[1], type, sumFrom[index]));
       return quantize(value, type, to[index], reordering.rounding, random);
     };
-    result[index] = evaluate(compute, {source[index], sum ? (*sum)[index] : Element()}, {sourceType, type}, type);
+    result[index] =
+        evaluate(compute, {source[index], sum ? (*sum)[index] : Element()},
+                 {sourceType, type}, type);
   });
   return result;
 }
 
-FailureOr<Tensor> reference::run(ReorderOp op, const Frame &frame) { return reorder(op, Reordering(op), frame); }
+FailureOr<Tensor> reference::run(ReorderOp op, const Frame &frame) {
+  return reorder(op, Reordering(op), frame);
+}
 
-FailureOr<Tensor> reference::run(QuantizeOp op, const Frame &frame) { return reorder(op, Reordering(op), frame); }
+FailureOr<Tensor> reference::run(QuantizeOp op, const Frame &frame) {
+  return reorder(op, Reordering(op), frame);
+}
 
-FailureOr<Tensor> reference::run(DequantizeOp op, const Frame &frame) { return reorder(op, Reordering(op), frame); }
+FailureOr<Tensor> reference::run(DequantizeOp op, const Frame &frame) {
+  return reorder(op, Reordering(op), frame);
+}
 
 static double combine(BinaryKind kind, double a, double b) {
   if (std::isnan(a) || std::isnan(b))
@@ -167,15 +195,22 @@ static double combine(BinaryKind kind, double a, double b) {
 
 FailureOr<Tensor> reference::run(BinaryOp op, const Frame &frame) {
   const Tensor &lhs = frame.get(op.getLhs()), &rhs = frame.get(op.getRhs());
-  FailureOr<Shape> shape = broadcastShapes(op, frame, {op.getLhs(), op.getRhs()});
+  FailureOr<Shape> shape =
+      broadcastShapes(op, frame, {op.getLhs(), op.getRhs()});
   ParameterTensors lhsFrom, rhsFrom, to;
-  if (failed(shape) || failed(lhsFrom.bind(op, frame, {op.getLhs(), op.getLhsFrom()}, lhs.getShape())) ||
-      failed(rhsFrom.bind(op, frame, {op.getRhs(), op.getRhsFrom()}, rhs.getShape())) ||
+  if (failed(shape) ||
+      failed(lhsFrom.bind(op, frame, {op.getLhs(), op.getLhsFrom()},
+                          lhs.getShape())) ||
+      failed(rhsFrom.bind(op, frame, {op.getRhs(), op.getRhsFrom()},
+                          rhs.getShape())) ||
       failed(to.bind(op, frame, {op, op.getTo()}, *shape)))
     return failure();
-  auto get = [](FloatAttr attr, double absent) { return attr ? attr.getValueAsDouble() : absent; };
+  auto get = [](FloatAttr attr, double absent) {
+    return attr ? attr.getValueAsDouble() : absent;
+  };
   double alpha = get(op.getAlphaAttr(), 1);
-  double least = get(op.getAtLeastAttr(), -INFINITY), greatest = get(op.getAtMostAttr(), INFINITY);
+  double least = get(op.getAtLeastAttr(), -INFINITY),
+         greatest = get(op.getAtMostAttr(), INFINITY);
 
   Type type = op.getType().getElementType();
   Tensor result(type, *shape);
@@ -183,27 +218,37 @@ FailureOr<Tensor> reference::run(BinaryOp op, const Frame &frame) {
     auto compute = [&](ArrayRef<uint64_t> bits) {
       double a = dequantize(bits[0], lhs.getElementType(), lhsFrom[index]);
       double b = dequantize(bits[1], rhs.getElementType(), rhsFrom[index]);
-      double value = std::clamp(combine(op.getKind(), a, fl(alpha * b)), least, greatest);
+      double value =
+          std::clamp(combine(op.getKind(), a, fl(alpha * b)), least, greatest);
       return quantize(value, type, to[index], Rounding::of(op));
     };
-    result[index] = evaluate(compute, {lhs[index], rhs[index]}, {lhs.getElementType(), rhs.getElementType()}, type);
+    result[index] =
+        evaluate(compute, {lhs[index], rhs[index]},
+                 {lhs.getElementType(), rhs.getElementType()}, type);
   });
   return result;
 }
 
 FailureOr<Tensor> reference::run(SizedOp op, const Frame &frame) {
-  Shape shape = frame.getSizes(getMixedValues(op.getType().getShape(), op.getSizes(), op.getContext()));
+  Shape shape = frame.getSizes(
+      getMixedValues(op.getType().getShape(), op.getSizes(), op.getContext()));
   if (failed(expectHeld(op, op.getSource(), frame, shape)))
     return failure();
   Tensor result(op.getType().getElementType(), shape);
-  forEachIndex(shape, [&](IndexRef index) { result[index] = frame.get(op.getSource())[index]; });
+  forEachIndex(shape, [&](IndexRef index) {
+    result[index] = frame.get(op.getSource())[index];
+  });
   return result;
 }
 
 static uint64_t chooseScale(double extent, double steps, Type type) {
   double scale = fl(std::min<double>(extent, FLT_MAX) / steps);
   if (isa<Float8E8M0FNUType>(type))
-    return fromDouble(scale < FLT_MIN ? 1 : std::min(std::exp2(std::ceil(std::log2(scale))), 0x1p127), type);
+    return fromDouble(
+        scale < FLT_MIN
+            ? 1
+            : std::min(std::exp2(std::ceil(std::log2(scale))), 0x1p127),
+        type);
   FloatFormat format(type);
   bool vanishes = scale < std::max<double>(format.getSubnormalStep(), FLT_MIN);
   return fromDouble(vanishes ? 1 : std::min(scale, format.largest), type);
@@ -223,15 +268,23 @@ FailureOr<Tensor> reference::run(DynamicQuantizeOp op, Frame &frame) {
     below = std::max(below, -value);
   });
 
-  Type type = op.getResult().getType().getElementType(), scaleType = op.getScale().getType().getElementType();
-  auto [least, greatest] = type.isInteger() ? std::pair<double, double>(reordering.rounding.getRange(type))
-                                            : std::pair(0.0, FloatFormat(type).largest);
+  Type type = op.getResult().getType().getElementType(),
+       scaleType = op.getScale().getType().getElementType();
+  auto [least, greatest] =
+      type.isInteger()
+          ? std::pair<double, double>(reordering.rounding.getRange(type))
+          : std::pair(0.0, FloatFormat(type).largest);
   Tensor scales(scaleType, shape), zeroPoints(type, shape);
-  for (auto [reach, scale, zero] : llvm::zip_equal(reaches, scales.getElements(), zeroPoints.getElements())) {
+  for (auto [reach, scale, zero] : llvm::zip_equal(
+           reaches, scales.getElements(), zeroPoints.getElements())) {
     auto [above, below] = reach;
-    scale.bits = op.getZeroPoint() ? chooseScale(fl(above + below), greatest - least, scaleType)
-                                   : chooseScale(std::max(above, below), greatest, scaleType);
-    zero.bits = quantize(fl(fl(below / toDouble(scale.bits, scaleType)) + least), type, {}, reordering.rounding);
+    scale.bits =
+        op.getZeroPoint()
+            ? chooseScale(fl(above + below), greatest - least, scaleType)
+            : chooseScale(std::max(above, below), greatest, scaleType);
+    zero.bits =
+        quantize(fl(fl(below / toDouble(scale.bits, scaleType)) + least), type,
+                 {}, reordering.rounding);
   }
   frame.tensors[op.getScale()] = std::move(scales);
   if (op.getZeroPoint())

@@ -13,9 +13,10 @@ Shape reference::locate(const Layout &layout, IndexRef index) {
   });
 }
 
-Element reference::evaluate(function_ref<uint64_t(ArrayRef<uint64_t>)> evaluator,
-ArrayRef<Element> arguments,
-                        TypeRange types, Type resultType) {
+Element
+reference::evaluate(function_ref<uint64_t(ArrayRef<uint64_t>)> evaluator,
+                    ArrayRef<Element> arguments, TypeRange types,
+                    Type resultType) {
   auto bits =
       llvm::map_to_vector(arguments, [](Element at) { return at.bits; });
   Element result{evaluator(bits)};

@@ -20,7 +20,8 @@ LogicalResult expectShape(Operation *op, StringRef role, const Tensor &tensor,
                           IndexRef shape);
 /// The same for `operand`, which may be an argument whose padding has been
 /// taken for elements.
-LogicalResult expectHeld(Operation *op, Value operand, const Frame &frame, IndexRef shape);
+LogicalResult expectHeld(Operation *op, Value operand, const Frame &frame,
+                         IndexRef shape);
 /// The run-time shape to which `operands` broadcast. Only a static 1 stretches.
 /// The last `skipped` dimensions of each take no part.
 FailureOr<Shape> broadcastShapes(Operation *op, const Frame &frame,

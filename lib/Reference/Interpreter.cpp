@@ -23,7 +23,8 @@ LogicalResult reference::expectShape(Operation *op, StringRef role,
                                  << ", but must be " << formatShape(shape);
 }
 
-LogicalResult reference::expectHeld(Operation *op, Value operand, const Frame &frame, IndexRef shape) {
+LogicalResult reference::expectHeld(Operation *op, Value operand,
+                                    const Frame &frame, IndexRef shape) {
   auto type = cast<RankedTensorType>(operand.getType());
   Shape held(shape);
   for (auto [dim, size] : llvm::enumerate(held))
@@ -70,18 +71,19 @@ static Tensor getConstant(DenseElementsAttr value) {
 
 static LogicalResult step(Operation *op, Frame &frame) {
   return TypeSwitch<Operation *, LogicalResult>(op)
-      .Case<MatmulOp, Mmt4dOp, PackOp, UnpackOp, ReorderOp, QuantizeOp, DequantizeOp, DynamicQuantizeOp, BinaryOp, SizedOp, MapOp, ContractionOp>(
-          [&](auto typed) -> LogicalResult {
-            FailureOr<Tensor> result = run(typed, frame);
-            if (failed(result))
-              return failure();
-            if (failed(verifyCompatibleShape(result->getShape(),
-                                             typed.getResult().getType().getShape())))
-              return expectShape(op, "the result", *result,
-                                 typed.getResult().getType().getShape());
-            frame.tensors[typed.getResult()] = std::move(*result);
-            return success();
-          })
+      .Case<MatmulOp, Mmt4dOp, PackOp, UnpackOp, ReorderOp, QuantizeOp,
+            DequantizeOp, DynamicQuantizeOp, BinaryOp, SizedOp, MapOp,
+            ContractionOp>([&](auto typed) -> LogicalResult {
+        FailureOr<Tensor> result = run(typed, frame);
+        if (failed(result))
+          return failure();
+        if (failed(verifyCompatibleShape(
+                result->getShape(), typed.getResult().getType().getShape())))
+          return expectShape(op, "the result", *result,
+                             typed.getResult().getType().getShape());
+        frame.tensors[typed.getResult()] = std::move(*result);
+        return success();
+      })
       .Case([](QuantizationOp) { return success(); })
       .Case([&](arith::ConstantOp constant) {
         if (auto dense = dyn_cast<DenseElementsAttr>(constant.getValue()))

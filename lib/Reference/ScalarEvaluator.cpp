@@ -29,7 +29,8 @@ double reference::toDouble(uint64_t bits, Type type) {
   if (isa<FloatType>(type)) {
     // APFloat would widen f8E8M0FNU's NaN, which has no payload, to infinity.
     APFloat value = toFloat(bits, type);
-    return value.isNaN() ? std::copysign(NAN, value.isNegative() ? -1 : 1) : value.convertToDouble();
+    return value.isNaN() ? std::copysign(NAN, value.isNegative() ? -1 : 1)
+                         : value.convertToDouble();
   }
   if (type.isUnsignedInteger())
     return static_cast<double>(bits);
@@ -66,6 +67,12 @@ static Compute getFloatCompute(Operation *op, Type from, Type to) {
       .Case([&](SubFOp) { return on(std::minus()); })
       .Case([&](MulFOp) { return on(std::multiplies()); })
       .Case([&](DivFOp) { return on(std::divides()); })
+      .Case([&](MinNumFOp) {
+        return on([](double a, double b) { return std::fmin(a, b); });
+      })
+      .Case([&](MaxNumFOp) {
+        return on([](double a, double b) { return std::fmax(a, b); });
+      })
       .Case([&](NegFOp) { return on([](double a, double) { return -a; }); })
       .Case([&](math::AbsFOp) {
         return on([](double a, double) { return std::abs(a); });
@@ -163,15 +170,30 @@ static Compute getCompute(Operation *op) {
 static Compute getDomain(Operation *op) {
   Type to = op->getResult(0).getType();
   if (isa<ShLIOp, ShRUIOp, ShRSIOp>(op))
-    return [=](uint64_t, uint64_t b, uint64_t) { return b < to.getIntOrFloatBitWidth(); };
+    return [=](uint64_t, uint64_t b, uint64_t) {
+      return b < to.getIntOrFloatBitWidth();
+    };
+  // The bits of a NaN differ among devices, and a clamp may assume it away.
+  if (isa<BitcastOp, MinNumFOp, MaxNumFOp>(op) &&
+      isa<FloatType>(op->getOperand(0).getType()))
+    return
+        [from = op->getOperand(0).getType()](uint64_t a, uint64_t, uint64_t) {
+          return !std::isnan(toDouble(a, from));
+        };
   if (!isa<FPToSIOp, FPToUIOp>(op))
     return nullptr;
   double span = std::ldexp(1.0, static_cast<int>(to.getIntOrFloatBitWidth()));
   double least = isa<FPToSIOp>(op) ? -span / 2 : 0;
-  return [=, from = op->getOperand(0).getType()](uint64_t a, uint64_t, uint64_t) {
-    double whole = std::trunc(toDouble(a, from));
-    return whole >= least && whole < least + span;
-  };
+  return
+      [=, from = op->getOperand(0).getType()](uint64_t a, uint64_t, uint64_t) {
+        double whole = std::trunc(toDouble(a, from));
+        return whole >= least && whole < least + span;
+      };
+}
+
+bool ScalarEvaluator::canRun(Region &region) {
+  return llvm::all_of(region.front().without_terminator(),
+                      [](Operation &op) { return bool(getCompute(&op)); });
 }
 
 FailureOr<ScalarEvaluator> ScalarEvaluator::create(Region &region) {
@@ -200,7 +222,8 @@ uint64_t ScalarEvaluator::operator()(ArrayRef<uint64_t> arguments) {
   uint64_t *next = llvm::copy(arguments, values.begin());
   for (const Step &step : steps) {
     auto [a, b, c] = step.operands;
-    metUndefined |= step.isDefined && !step.isDefined(values[a], values[b], values[c]);
+    metUndefined |=
+        step.isDefined && !step.isDefined(values[a], values[b], values[c]);
     *next++ = step.compute(values[a], values[b], values[c]);
   }
   return values[result];

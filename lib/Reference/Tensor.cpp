@@ -8,8 +8,11 @@ void reference::forEachIndex(IndexRef shape,
   Shape index(shape.size(), 0);
   for (int64_t left = llvm::product_of(shape); left > 0; --left) {
     visit(index);
-    for (size_t dim = shape.size(); dim-- > 0 && ++index[dim] == shape[dim];)
-      index[dim] = 0;
+    for (auto [at, size] : llvm::zip_equal(reverse(index), reverse(shape))) {
+      if (++at < size)
+        break;
+      at = 0;
+    }
   }
 }
 

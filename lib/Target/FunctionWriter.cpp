@@ -69,15 +69,20 @@ public:
       std::vector<Offset<format::Tensor>> types;
       for (Value value : values) {
         std::vector<uint32_t> inPlace;
-        if (auto inputs = areResults ? function.getResultAttrOfType<DenseI32ArrayAttr>(types.size(), plan::kInPlaceAttrName) : nullptr)
+        if (auto inputs = areResults
+                              ? function.getResultAttrOfType<DenseI32ArrayAttr>(
+                                    types.size(), plan::kInPlaceAttrName)
+                              : nullptr)
           llvm::append_range(inPlace, inputs.asArrayRef());
-        types.push_back(format::CreateTensorDirect(out, getRuntimeType(value.getType()).dtype,
-                                                   &shapes[value], &inPlace));
+        types.push_back(format::CreateTensorDirect(
+            out, getRuntimeType(value.getType()).dtype, &shapes[value],
+            &inPlace));
       }
       return types;
     };
     auto inputTypes = writeTypes(function.getArguments());
-    auto outputTypes = writeTypes(function.front().back().getOperands(), /*areResults=*/true);
+    auto outputTypes =
+        writeTypes(function.front().back().getOperands(), /*areResults=*/true);
     auto temporaryTypes = writeTypes(temporaries);
     return format::CreateFunctionDirect(
         out, function.getSymName().str().c_str(), &table.steps, &guards,

@@ -82,8 +82,10 @@ static HostTensor readInput(const std::string &text,
   if (!llvm::sys::fs::exists(text))
     locate([&] { return parseTensor(text, random); });
   if (!tensor) {
-    if (llvm::isDigit(text[0]) && !llvm::sys::fs::exists(text) && !StringRef(text).contains('.'))
-      throw Error(SMALTI_NOT_FOUND, text, " is neither a file nor a tensor such as 2x3xf32 or 4xi8=1");
+    if (llvm::isDigit(text[0]) && !llvm::sys::fs::exists(text) &&
+        !StringRef(text).contains('.'))
+      throw Error(SMALTI_NOT_FOUND, text,
+                  " is neither a file nor a tensor such as 2x3xf32 or 4xi8=1");
     file = readFile(text);
     locate([&] { return parseNpy(file, declared.dtype); });
   }

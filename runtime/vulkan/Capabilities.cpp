@@ -78,7 +78,7 @@ Capabilities::Capabilities(const vk::raii::PhysicalDevice &device) {
   auto [properties, properties11, properties12, properties13] =
       device.getProperties2<vk::PhysicalDeviceProperties2,
                             vk::PhysicalDeviceVulkan11Properties,
- vk::PhysicalDeviceVulkan12Properties,
+                            vk::PhysicalDeviceVulkan12Properties,
                             vk::PhysicalDeviceVulkan13Properties>();
   description.kind = "vulkan";
   description.model = properties.properties.deviceName.data();
@@ -116,8 +116,14 @@ Capabilities::Capabilities(const vk::raii::PhysicalDevice &device) {
   enableIn("dot-product", &Features13::shaderIntegerDotProduct);
 
   if (properties12.shaderRoundingModeRTEFloat32 &&
-      properties12.roundingModeIndependence != vk::ShaderFloatControlsIndependence::eNone)
+      properties12.roundingModeIndependence !=
+          vk::ShaderFloatControlsIndependence::eNone)
     description.features.insert("round-to-even");
+  if (properties12.shaderDenormPreserveFloat16 &&
+      properties12.shaderSignedZeroInfNanPreserveFloat16 &&
+      properties12.denormBehaviorIndependence ==
+          vk::ShaderFloatControlsIndependence::eAll)
+    description.features.insert("float16-subnormals");
   if (properties12.shaderSignedZeroInfNanPreserveFloat32)
     description.features.insert("special-values");
 

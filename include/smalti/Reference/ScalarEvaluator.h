@@ -18,6 +18,7 @@ uint64_t getBits(Attribute scalar);
 /// Runs a scalar region on the bits of its arguments.
 class ScalarEvaluator {
 public:
+  static bool canRun(Region &region);
   /// Reports any op that it does not know.
   static FailureOr<ScalarEvaluator> create(Region &region);
 

@@ -41,11 +41,15 @@ static SmallVector<int32_t> findReusableArguments(Value result) {
     auto isHarmless = [&](OpOperand &use) {
       if (use.getOwner() == map)
         return maps[use.getOperandNumber()] == maps.back();
-      return isa<tensor::DimOp>(use.getOwner()) || use.getOwner()->isBeforeInBlock(map);
+      return isa<tensor::DimOp>(use.getOwner()) ||
+             use.getOwner()->isBeforeInBlock(map);
     };
     auto type = dyn_cast<RankedTensorType>(argument.getType());
-    if (type && type.getElementTypeBitWidth() == map.getType().getElementTypeBitWidth() &&
-        llvm::is_contained(map.getInputs(), argument) && llvm::all_of(argument.getUses(), isHarmless))
+    if (type &&
+        type.getElementTypeBitWidth() ==
+            map.getType().getElementTypeBitWidth() &&
+        llvm::is_contained(map.getInputs(), argument) &&
+        llvm::all_of(argument.getUses(), isHarmless))
       numbers.push_back(static_cast<int32_t>(argument.getArgNumber()));
   }
   return numbers;
@@ -261,8 +265,10 @@ private:
       if (!memref.getDefiningOp<memref::AllocOp>() ||
           llvm::is_contained(results, memref))
         memref = copy(tensor, op);
-      else if (SmallVector<int32_t> reusable = findReusableArguments(tensor); !reusable.empty())
-        function.setResultAttr(results.size(), plan::kInPlaceAttrName, builder.getDenseI32ArrayAttr(reusable));
+      else if (SmallVector<int32_t> reusable = findReusableArguments(tensor);
+               !reusable.empty())
+        function.setResultAttr(results.size(), plan::kInPlaceAttrName,
+                               builder.getDenseI32ArrayAttr(reusable));
       results.push_back(memref);
     }
     func::ReturnOp::create(builder, results);
@@ -352,7 +358,7 @@ struct OutlineKernels : smalti::impl::OutlineKernelsBase<OutlineKernels> {
         continue;
       if (!function.getBody().hasOneBlock() ||
           !llvm::all_of(types, llvm::IsaPred<RankedTensorType, IndexType>) ||
- llvm::any_of(function.getResultTypes(), llvm::IsaPred<IndexType>)) {
+          llvm::any_of(function.getResultTypes(), llvm::IsaPred<IndexType>)) {
         function.emitError("expected one block, from tensors to tensors");
         return signalPassFailure();
       }

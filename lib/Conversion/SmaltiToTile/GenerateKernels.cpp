@@ -52,7 +52,9 @@ static FailureOr<Operands> getOperands(FormOp op, unsigned inputCount,
     if (!index)
       return op.emitOpError("has a size that is not an affine.apply");
     operands.sizes.push_back(*index);
-    operands.padded.push_back(result.separates(dim) ? index->roundUp(result.getPadMultiple(dim)) : *index);
+    operands.padded.push_back(result.separates(dim)
+                                  ? index->roundUp(result.getPadMultiple(dim))
+                                  : *index);
   }
   for (auto [index, input] : llvm::enumerate(op.getInputs())) {
     auto argument = dyn_cast<BlockArgument>(input);
@@ -65,9 +67,11 @@ static FailureOr<Operands> getOperands(FormOp op, unsigned inputCount,
   }
   if (auto map = dyn_cast<MapOp>(*op); map && map.getRandom()) {
     View &bits = operands.inputs.back();
-    bits = View::get(bits.memory,
-                     RankedTensorType::get(op.getStaticSizes(), IntegerType::get(op.getContext(), 32)),
-                     Layout::getRowMajor(operands.sizes.size()), operands.sizes);
+    bits =
+        View::get(bits.memory,
+                  RankedTensorType::get(op.getStaticSizes(),
+                                        IntegerType::get(op.getContext(), 32)),
+                  Layout::getRowMajor(operands.sizes.size()), operands.sizes);
     bits.isRandom = true;
   }
   operands.output = View::get(body.getArgument(inputCount), op.getResultType(),

@@ -47,7 +47,8 @@ struct Product : Operands {
 int64_t getPlainWorkgroupSize(const KernelBuilder &builder);
 
 Launch generateMap(KernelBuilder &builder, MapOp op, Operands operands);
-Launch generateMaximum(KernelBuilder &builder, MapOp op, const Operands &operands);
+Launch generateMaximum(KernelBuilder &builder, MapOp op,
+                       const Operands &operands);
 Launch generateUkernelProduct(KernelBuilder &builder, const Product &product);
 Launch generateMatrixProduct(KernelBuilder &builder, const Product &product);
 Launch generateRegisterProduct(KernelBuilder &builder, const Product &product);

@@ -3,6 +3,7 @@
 // cache lines in use. A CPU task walks one block; on a GPU each invocation
 // takes one tile, and neighbours share a block.
 
+#include "Lookup.h"
 #include "MapTiling.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -24,22 +25,77 @@ struct Digit {
 
 } // namespace
 
-static constexpr Budget kCpuBudget = {64, 256, 1 << 20, 1 << 15};
-static constexpr Budget kGpuBudget = {16, 64, 256, 1 << 14};
 static constexpr int64_t kWorkgroupSize = 128;
 
+static Budget getCpuBudget(plan::TargetAttr target, MapOp op,
+                           const Operands &operands) {
+  // Arithmetic needs registers of its own, unless it is on bytes.
+  bool isLight =
+      isIdentity(op.getRegion()) || findWidest(operands).getElementBits() <= 8;
+  // The widest tensor streams through a block, while the narrowest stays in L2.
+  int64_t narrowest = operands.output.getElementBits();
+  for (const View &input : operands.inputs)
+    if (isFullSize(operands, input))
+      narrowest = std::min(narrowest, input.getElementBits());
+  int64_t blockElements =
+      8 * (target.getLimit("l2-bytes") / 4) / std::max<int64_t>(narrowest, 8);
+
+  // Smaller blocks share a small tensor out among the cores.
+  constexpr int64_t kMinTaskElements = 1 << 15, kTasksPerCore = 4;
+  int64_t cores = target.getLimit("cores");
+  if (Index elements = llvm::product_of(operands.padded, Index(1));
+      cores > 1 && elements.isConstant())
+    blockElements =
+        std::min(blockElements,
+                 std::max(elements.getConstant() / (cores * kTasksPerCore),
+                          kMinTaskElements));
+  return {64, isLight ? 256 : 128, int64_t{1} << 20, blockElements};
+}
+
+static Budget getGpuBudget(const Operands &operands) {
+  Budget budget = {tile::kChunkBytes, 128, 256, 1 << 14};
+  // Neighbours' stores merge only if each writes one chunk of a row.
+  auto getRunBits = [&] {
+    Shape shape = growBox(operands, Shape(operands.sizes.size(), 1),
+                          budget.tileRunBytes, budget.tileElements);
+    const View &output = operands.output;
+    return output.axes.empty()
+               ? 0
+               : std::ssize(
+                     output.findRuns({Indices(shape.size()), shape}, INT64_MAX)
+                         .front()
+                         .elements) *
+                     output.getElementBits();
+  };
+  bool keepsOrder = llvm::all_of(operands.inputs, [&](const View &input) {
+    return !isFullSize(operands, input) || input.axes.empty() ||
+           input.axes.back().dim == operands.output.axes.back().dim;
+  });
+  while (keepsOrder && budget.tileElements > 4 &&
+         getRunBits() > 8 * tile::kChunkBytes)
+    budget.tileElements /= 2;
+  return budget;
+}
+
 int64_t smalti::getPlainWorkgroupSize(const KernelBuilder &builder) {
-  return builder.isCpu() ? 0 : std::min(kWorkgroupSize, builder.getTarget().getLimit("workgroup-size"));
+  return builder.isCpu()
+             ? 0
+             : std::min(kWorkgroupSize,
+                        builder.getTarget().getLimit("workgroup-size"));
 }
 
 /// An odd number of 4-bit elements leaves half a byte, which is made zero.
-static void clearLastNibble(KernelBuilder &builder, const View &output, Index worker) {
-  Index elements = output.axes.empty() ? 1 : output.axes[0].extent * output.axes[0].stride;
+static void clearLastNibble(KernelBuilder &builder, const View &output,
+                            Index worker) {
+  Index elements =
+      output.axes.empty() ? 1 : output.axes[0].extent * output.axes[0].stride;
   if (output.getElementBits() != 4 || elements.isMultipleOf(2))
     return;
   builder.ifLess(worker, elements.mod(2), [&] {
     View{output.memory, output.element, elements, {}}.store(
-        builder, {}, getLanes(builder.getZero(VectorType::get(1, builder.getI4Type()))));
+        builder, {},
+        getLanes(builder.getZero(
+            VectorType::get(1, getLaneType(builder, output.element)))));
   });
 }
 
@@ -81,9 +137,12 @@ Launch smalti::generateMap(KernelBuilder &builder, MapOp op,
     return launch;
   }
 
+  tabulateIfCheaper(op, builder.getTarget());
   collapseLoops(operands);
   size_t rank = operands.sizes.size();
-  const Budget &budget = builder.isCpu() ? kCpuBudget : kGpuBudget;
+  Budget budget = builder.isCpu()
+                      ? getCpuBudget(builder.getTarget(), op, operands)
+                      : getGpuBudget(operands);
   Shape tile = growBox(operands, Shape(rank, 1), budget.tileRunBytes,
                        budget.tileElements);
   Shape block =
@@ -91,11 +150,14 @@ Launch smalti::generateMap(KernelBuilder &builder, MapOp op,
   launch.summary = llvm::formatv("map, tile {0} in blocks of {1}",
                                  formatShape(tile), formatShape(block));
 
+  // A CPU's prefetchers follow the widest tensor; a GPU cares most for its
+  // stores.
+  const View &lead = builder.isCpu() ? findWidest(operands) : operands.output;
   SmallVector<Digit> outer, inner;
-  for (unsigned dim : orderLoops(operands, block))
+  for (unsigned dim : orderLoops(lead, block))
     outer.push_back(
         {dim, operands.padded[dim].ceilDiv(block[dim]), block[dim]});
-  for (unsigned dim : orderLoops(operands, tile))
+  for (unsigned dim : orderLoops(lead, tile))
     if (block[dim] != tile[dim])
       inner.push_back({dim, block[dim] / tile[dim], tile[dim]});
 
@@ -130,11 +192,26 @@ Launch smalti::generateMap(KernelBuilder &builder, MapOp op,
     bound.covered = bound.padded.roundUp(extent);
   outer.append(inner);
   Index tiles = llvm::product_of(getCounts(outer), Index(1));
-  launch.tasks = tiles.ceilDiv(launch.workgroupSize);
-  Index id = task * launch.workgroupSize + builder.getId(tile::IdKind::Thread);
-  clearLastNibble(builder, operands.output, id);
-  builder.ifLess(id, tiles, [&] {
-    map.emit(builder, {locate(builder, id, outer, rank), tile});
+  // Work on run-time parameters is done once for several tiles.
+  constexpr int64_t kManyTiles = 1 << 20;
+  bool hasSetUp = llvm::any_of(
+      map.inputs, [](const View &input) { return input.axes.empty(); });
+  int64_t rounds =
+      hasSetUp && (!tiles.isConstant() || tiles.getConstant() >= kManyTiles)
+          ? 4
+          : 1;
+  launch.tasks = tiles.ceilDiv(rounds * launch.workgroupSize);
+  Index first = task * (rounds * launch.workgroupSize) +
+                builder.getId(tile::IdKind::Thread);
+  clearLastNibble(builder, operands.output, first);
+  builder.ifLess(first, tiles, [&] {
+    Index left = builder.wrap(builder.getValue(tiles - first))
+                     .ceilDiv(launch.workgroupSize);
+    builder.loop(rounds == 1 ? 1 : builder.min(left, rounds), [&](Index round) {
+      map.emit(builder, {locate(builder, first + (round * launch.workgroupSize),
+                                outer, rank),
+                         tile});
+    });
   });
   return launch;
 }

@@ -93,9 +93,7 @@ static void coverRun(const Operands &operands, const View &view, int64_t length,
   }
 }
 
-/// Whether each element of the view serves a single index of the loops. Any
-/// other view is small, and is not worth shaping tiles for.
-static bool isFullSize(const Operands &operands, const View &view) {
+bool smalti::isFullSize(const Operands &operands, const View &view) {
   return llvm::all_of(llvm::enumerate(operands.sizes), [&](auto loop) {
     return loop.value() == 1 || llvm::any_of(view.axes, [&](const Axis &axis) {
              return axis.dim == static_cast<int>(loop.index()) &&
@@ -116,6 +114,13 @@ Shape smalti::growBox(const Operands &operands, const Shape &unit,
       wishes.push_back({&input, runBytes});
   wishes.push_back({&operands.output, runBytes});
 
+  // In elements. Runs longer than a few cache lines are for a prefetcher's
+  // sake, and a wide tensor gains more from them than a narrow one.
+  auto getLength = [&](const Wish &wish) {
+    auto bits = static_cast<double>(wish.view->getElementBits());
+    return static_cast<double>(wish.bytes) /
+           (runBytes > 1024 ? bits * bits : bits);
+  };
   while (true) {
     Shape box = unit;
     for (auto [view, bytes] : wishes)
@@ -125,19 +130,29 @@ Shape smalti::growBox(const Operands &operands, const Shape &unit,
       extent = llvm::alignTo(extent, step);
       elements = std::min(elements, maxElements + 1) * extent;
     }
-    // Inputs give way first: partial writes cost more than partial reads.
-    Wish *longest = llvm::max_element(
-        wishes, [](const Wish &a, const Wish &b) { return a.bytes < b.bytes; });
+    // Of equals, inputs give way first: partial writes cost the more.
+    Wish *longest =
+        llvm::max_element(wishes, [&](const Wish &a, const Wish &b) {
+          return getLength(a) < getLength(b);
+        });
     if (elements <= maxElements || longest->bytes == 0)
       return box;
     longest->bytes /= 2;
   }
 }
 
-SmallVector<unsigned> smalti::orderLoops(const Operands &operands,
-                                         const Shape &box) {
+const View &smalti::findWidest(const Operands &operands) {
+  const View *widest = &operands.output;
+  for (const View &input : operands.inputs)
+    if (!input.isRandom && isFullSize(operands, input) &&
+        input.getElementBits() >= widest->getElementBits())
+      widest = &input;
+  return *widest;
+}
+
+SmallVector<unsigned> smalti::orderLoops(const View &view, const Shape &box) {
   SmallVector<size_t> fastestAxis(box.size(), 0);
-  for (auto [position, axis] : llvm::enumerate(operands.output.axes))
+  for (auto [position, axis] : llvm::enumerate(view.axes))
     if (axis.dim != Layout::kNoDim &&
         (axis.isOuter() || axis.divisor * axis.block > box[axis.dim]))
       fastestAxis[axis.dim] = position + 1;

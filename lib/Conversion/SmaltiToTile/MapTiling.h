@@ -12,14 +12,21 @@ namespace smalti {
 /// each pair is left with size 1.
 void collapseLoops(Operands &operands);
 
+/// Whether each element of the view serves a single index of the loops. Any
+/// other view is small, and is not worth shaping tiles for.
+bool isFullSize(const Operands &operands, const View &view);
+
 /// A multiple of the box `unit`, of at most `maxElements` where possible, that
 /// holds runs of up to `runBytes` in every tensor.
 Shape growBox(const Operands &operands, const Shape &unit, int64_t runBytes,
               int64_t maxElements);
 
-/// The loops, slowest first, in the order that walks the result's memory when
+/// The tensor with the most bytes; of equals, an input.
+const View &findWidest(const Operands &operands);
+
+/// The loops, slowest first, in the order that walks the view's memory when
 /// stepping by `box`.
-SmallVector<unsigned> orderLoops(const Operands &operands, const Shape &box);
+SmallVector<unsigned> orderLoops(const View &view, const Shape &box);
 
 } // namespace smalti
 

@@ -6,12 +6,6 @@
 
 using namespace smalti;
 
-Value smalti::reinterpret(KernelBuilder &builder, Value value, Type element) {
-  auto vector = dyn_cast<VectorType>(value.getType());
-  return builder.createOrFold<arith::BitcastOp>(
-      vector ? vector.clone(element) : element, value);
-}
-
 static Value splat(KernelBuilder &builder, Value value, int64_t length) {
   if (isa<VectorType>(value.getType()))
     return value;
@@ -42,7 +36,7 @@ static Value vectorize(KernelBuilder &builder, Region &region,
           VectorType::get(length, op.getResult(0).getType()));
   }
   Value result = mapping.lookup(getYielded(region));
-  Type storage = getStorageType(getYielded(region).getType());
+  Type storage = getLaneType(builder, getYielded(region).getType());
   return splat(builder, reinterpret(builder, result, storage), length);
 }
 
@@ -87,7 +81,8 @@ groupElements(KernelBuilder &builder, const TileMap &map, const Tile &tile) {
   const View *widest = &map.output;
   int64_t narrowestBits = map.output.getElementBits();
   for (const View &input : map.inputs) {
-    if (input.isRandom || std::ssize(input.findRuns(tile, 1)) < tile.countElements())
+    if (input.isRandom ||
+        std::ssize(input.findRuns(tile, 1)) < tile.countElements())
       continue;
     if (input.getElementBits() > widest->getElementBits())
       widest = &input;
@@ -204,7 +199,7 @@ private:
   }
 
   Lanes getPadding() {
-    Type storage = getStorageType(map.output.element);
+    Type storage = getLaneType(builder, map.output.element);
     Value scalar =
         map.padding
             ? reinterpret(builder,
@@ -236,10 +231,12 @@ private:
 
 } // namespace
 
-Lanes TileMap::compute(KernelBuilder &builder, const Tile &tile, SmallVector<Lanes> arguments) const {
+Lanes TileMap::compute(KernelBuilder &builder, const Tile &tile,
+                       SmallVector<Lanes> arguments) const {
   for (const View &input : inputs)
     arguments.push_back(input.load(builder, tile));
-  return applyRegion(builder, *region, arguments, groupElements(builder, *this, tile));
+  return applyRegion(builder, *region, arguments,
+                     groupElements(builder, *this, tile));
 }
 
 void TileMap::emit(KernelBuilder &builder, const Tile &tile,

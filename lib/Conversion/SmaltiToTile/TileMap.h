@@ -8,9 +8,6 @@
 
 namespace smalti {
 
-/// `value` with its elements' bits taken as `element`.
-Value reinterpret(KernelBuilder &builder, Value value, Type element);
-
 /// Applies `region` to each element of `arguments`, a vector at a time. Each of
 /// `groups` lists the elements that make one vector.
 Lanes applyRegion(KernelBuilder &builder, Region &region,

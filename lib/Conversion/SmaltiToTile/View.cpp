@@ -1,6 +1,9 @@
 #include "View.h"
 
 #include "Random.h"
+#include "smalti/Support/Expr.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
 
 #include <numeric>
 
@@ -51,12 +54,29 @@ View View::getMatrix(Value memory, Type element, Index base, unsigned row,
            {{static_cast<int>(column)}, 0, 1}}};
 }
 
-Type smalti::getStorageType(Type element) {
+static Type getStorageType(Type element) {
   // LLVM may move narrow floats through f32, which changes NaNs.
   return element.isF32() || element.isF64()
              ? element
              : IntegerType::get(element.getContext(),
                                 element.getIntOrFloatBitWidth());
+}
+
+Type smalti::getLaneType(const KernelBuilder &builder, Type element) {
+  // LLVM shuffles 4-bit vectors an element at a time.
+  return builder.isCpu() && element.getIntOrFloatBitWidth() == 4
+             ? IntegerType::get(element.getContext(), 8)
+             : getStorageType(element);
+}
+
+Value smalti::reinterpret(KernelBuilder &builder, Value value, Type element) {
+  Expr from(builder, value);
+  unsigned width = element.getIntOrFloatBitWidth();
+  if (from.getElementType().getIntOrFloatBitWidth() < width)
+    return from.bits().convert<arith::ExtUIOp>(element);
+  if (from.getElementType().getIntOrFloatBitWidth() > width)
+    from = from.convert<arith::TruncIOp>(builder.getIntegerType(width));
+  return from.bitcast(element);
 }
 
 /// The part of an offset that comes from being at `position` along `dim`.
@@ -147,7 +167,8 @@ Lanes View::load(KernelBuilder &builder, const Tile &tile) const {
         builder,
         VectorType::get(std::ssize(run.elements), getStorageType(element)),
         memory, builder.getValue(run.offset.floorDiv(scale)), scale);
-    for (Lane lane : getLanes(vector))
+    for (Lane lane :
+         getLanes(reinterpret(builder, vector, getLaneType(builder, element))))
       getPlace(run.offset + lane.index) = lane;
   }
   return llvm::map_to_vector(offsets,
@@ -165,7 +186,8 @@ void View::store(KernelBuilder &builder, const Tile &tile,
              }));
   for (auto [run, vector] : llvm::zip_equal(runs, vectors)) {
     int64_t scale = getAccessScale(run.offset, getElementBits());
-    tile::StoreOp::create(builder, vector, memory,
-                          builder.getValue(run.offset.floorDiv(scale)), scale);
+    tile::StoreOp::create(
+        builder, reinterpret(builder, vector, getStorageType(element)), memory,
+        builder.getValue(run.offset.floorDiv(scale)), scale);
   }
 }

@@ -55,14 +55,18 @@ struct View {
   Index base;
   /// Slowest first, without those of extent 1.
   SmallVector<Axis> axes;
-  /// If set, `memory` holds a seed, and an element is random bits by its offset.
+  /// If set, `memory` holds a seed, and an element is random bits by its
+  /// offset.
   bool isRandom = false;
   /// Set for a view of one element that has been read ahead of the loops.
   Lane preloaded = {};
 };
 
-/// The type that an `element` is moved as.
-Type getStorageType(Type element);
+/// The type that an `element` has in a lane.
+Type getLaneType(const KernelBuilder &builder, Type element);
+/// Between the elements of `value` and their lanes, in either direction:
+/// `element` is one of the two types.
+Value reinterpret(KernelBuilder &builder, Value value, Type element);
 
 /// The largest power of two up to 16 bytes' worth that divides `offset`: the
 /// scale of an access there.

@@ -1,6 +1,7 @@
 #include "smalti/Dialect/Plan/IR/Plan.h"
 #include "smalti/Dialect/Tile/IR/Tile.h"
 #include "smalti/Passes.h"
+#include "smalti/Support/Expr.h"
 
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
@@ -12,6 +13,7 @@
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/LLVMIR/FunctionCallUtils.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 namespace smalti {
 #define GEN_PASS_DEF_CONVERTTILETOLLVM
@@ -71,19 +73,81 @@ struct LowerStore : ConvertOpToLLVMPattern<tile::StoreOp> {
 /// Flips just the bits that differ, which no other task touches.
 struct LowerStoreBits : ConvertOpToLLVMPattern<tile::StoreBitsOp> {
   using ConvertOpToLLVMPattern::ConvertOpToLLVMPattern;
-  LogicalResult matchAndRewrite(tile::StoreBitsOp op, OpAdaptor operands,
-                                ConversionPatternRewriter &rewriter) const override {
+  LogicalResult
+  matchAndRewrite(tile::StoreBitsOp op, OpAdaptor operands,
+                  ConversionPatternRewriter &rewriter) const override {
     if (!op.getValue().getType().isInteger(8))
       return rewriter.notifyMatchFailure(op, "a wider word may be misaligned");
     ImplicitLocOpBuilder builder(op.getLoc(), rewriter);
-    Value address = getAddress(builder, op.getLoc(), operands.getMemory(), operands.getIndex());
-    auto old = LLVM::LoadOp::create(builder, builder.getI8Type(), address, /*alignment=*/1);
+    Value address = getAddress(builder, op.getLoc(), operands.getMemory(),
+                               operands.getIndex());
+    auto old = LLVM::LoadOp::create(builder, builder.getI8Type(), address,
+                                    /*alignment=*/1);
     old.setOrdering(LLVM::AtomicOrdering::monotonic);
-    Value flips = LLVM::AndOp::create(builder, LLVM::XOrOp::create(builder, old, operands.getValue()),
-                                      operands.getMask());
+    Value flips = LLVM::AndOp::create(
+        builder, LLVM::XOrOp::create(builder, old, operands.getValue()),
+        operands.getMask());
     LLVM::AtomicRMWOp::create(builder, LLVM::AtomicBinOp::_xor, address, flips,
                               LLVM::AtomicOrdering::monotonic);
     rewriter.eraseOp(op);
+    return success();
+  }
+};
+
+/// pshufb looks up 16 entries, and gives 0 for a negative index. With the index
+/// lowered by 16 at each step, an entry is the XOR of the steps that reach it.
+struct LowerLookup : ConvertOpToLLVMPattern<tile::LookupOp> {
+  using ConvertOpToLLVMPattern::ConvertOpToLLVMPattern;
+  LogicalResult
+  matchAndRewrite(tile::LookupOp op, OpAdaptor operands,
+                  ConversionPatternRewriter &rewriter) const override {
+    constexpr int kStep = 16, kHalf = 128;
+    ImplicitLocOpBuilder builder(op.getLoc(), rewriter);
+    auto given = dyn_cast<VectorType>(op.getType());
+    int64_t count = given ? given.getNumElements() : 1,
+            lanes = count > 32 ? 64 : 32;
+    if (count > lanes)
+      return rewriter.notifyMatchFailure(op, "longer than a register");
+    auto resize = [&](Value vector, int64_t from, int64_t to) -> Value {
+      auto mask = llvm::to_vector(llvm::seq(std::min(from, to)));
+      mask.resize(to, 0);
+      return vector::ShuffleOp::create(builder, vector, vector, mask);
+    };
+    Expr bytes(builder, resize(builder.createOrFold<vector::BroadcastOp>(
+                                   VectorType::get(count, builder.getI8Type()),
+                                   operands.getValue()),
+                               count, lanes));
+    auto type = VectorType::get(lanes, builder.getI8Type());
+
+    auto lookUpHalf = [&](ArrayRef<int8_t> table) {
+      Expr found = bytes.like(0);
+      for (int first = 0; first < kHalf; first += kStep) {
+        SmallVector<int8_t> changes;
+        for (int64_t lane : llvm::seq(lanes)) {
+          int64_t at = first + (lane % kStep);
+          changes.push_back(table[at] ^ (first == 0 ? 0 : table[at - kStep]));
+        }
+        if (llvm::all_of(changes, std::logical_not()))
+          continue;
+        Value step = arith::ConstantOp::create(
+            builder, DenseElementsAttr::get(type, ArrayRef(changes)));
+        found = found ^ LLVM::CallIntrinsicOp::create(
+                            builder, type,
+                            builder.getStringAttr(
+                                lanes == 64 ? "llvm.x86.avx512.pshuf.b.512"
+                                            : "llvm.x86.avx2.pshuf.b"),
+                            ValueRange{step, (bytes & (kHalf - 1)) - first})
+                            .getResult(0);
+      }
+      return found;
+    };
+    Value result =
+        resize(lookUpHalf(op.getTable().take_front(kHalf))
+                   .replacedIf(bytes.lessSigned(0),
+                               lookUpHalf(op.getTable().take_back(kHalf))),
+               lanes, count);
+    rewriter.replaceOp(
+        op, given ? result : vector::ExtractOp::create(builder, result, 0));
     return success();
   }
 };
@@ -179,7 +243,9 @@ static LogicalResult convert(plan::VariantOp variant) {
   ub::populateUBToLLVMConversionPatterns(types, patterns);
   populateMathToLLVMConversionPatterns(types, patterns);
   populateVectorToLLVMConversionPatterns(types, patterns);
-  patterns.add<LowerLoad, LowerStore, LowerStoreBits, LowerUkernel>(types);
+  patterns
+      .add<LowerLoad, LowerStore, LowerStoreBits, LowerLookup, LowerUkernel>(
+          types);
 
   ConversionTarget target(*context);
   target.addLegalDialect<LLVM::LLVMDialect>();
@@ -200,8 +266,9 @@ struct ConvertTileToLLVM
   void runOnOperation() override {
     for (plan::VariantOp variant : plan::getVariants(getOperation()))
       if (variant.isTiled() && failed(convert(variant))) {
-        emitError(variant.getLoc()) << "expected a kernel generated for a CPU, after "
-                                       "--tile-expand-conversions and --tile-expand-nibbles";
+        emitError(variant.getLoc())
+            << "expected a kernel generated for a CPU, after "
+               "--tile-expand-conversions and --tile-expand-nibbles";
         return signalPassFailure();
       }
   }

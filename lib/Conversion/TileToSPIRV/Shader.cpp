@@ -196,7 +196,7 @@ struct Needs {
   llvm::SetVector<Capability> capabilities;
   llvm::SetVector<spirv::Extension> extensions;
   std::set<std::string> features;
-  bool roundsFloats = false;
+  bool roundsFloats = false, widensHalves = false;
 
   void add(Capability capability, StringRef feature) {
     capabilities.insert(capability);
@@ -223,6 +223,8 @@ struct Needs {
       add(Capability::StorageBuffer16BitAccess, "storage16");
       add(Capability::Int16, "int16");
     }
+    if (element.isF16())
+      add(Capability::Float16, "float16");
     if (element.isInteger(64))
       add(Capability::Int64, "int64");
     if (element.isF64())
@@ -231,8 +233,11 @@ struct Needs {
 
   void addOp(Operation *op) {
     llvm::for_each(op->getResultTypes(), [&](Type type) { addType(type); });
-    roundsFloats |= isa<spirv::FAddOp, spirv::FSubOp, spirv::FMulOp, spirv::ConvertSToFOp,
-                        spirv::ConvertUToFOp, spirv::FOrdLessThanOp>(op);
+    widensHalves |=
+        isa<spirv::FConvertOp>(op) && op->getOperand(0).getType().isF16();
+    roundsFloats |=
+        isa<spirv::FAddOp, spirv::FSubOp, spirv::FMulOp, spirv::ConvertSToFOp,
+            spirv::ConvertUToFOp, spirv::FOrdLessThanOp>(op);
     if (isa<spirv::AtomicOrOp>(op))
       add(Capability::VulkanMemoryModelDeviceScope, "");
     if (auto product = dyn_cast<spirv::KHRCooperativeMatrixMulAddOp>(op)) {
@@ -274,15 +279,26 @@ LogicalResult Shader::finish() {
               "subgroup-size " + std::to_string(variant.getSubgroupSize()));
   function.walk([&](Operation *op) { needs.addOp(op); });
   // Vulkan lets a device round toward zero, or assume away NaN, unless asked.
-  auto askFor = [&](StringRef feature, Capability capability, spirv::ExecutionMode mode) {
-    if (!needs.roundsFloats || !target.has(feature))
+  using Mode = spirv::ExecutionMode;
+  auto askFor = [&](StringRef feature, Capability capability, Mode mode,
+                    int32_t width) {
+    if (!target.has(feature))
       return;
     needs.add(capability, feature);
-    spirv::ExecutionModeOp::create(builder, function, mode, ArrayRef{32});
+    spirv::ExecutionModeOp::create(builder, function, mode, ArrayRef(width));
   };
-  askFor("round-to-even", Capability::RoundingModeRTE, spirv::ExecutionMode::RoundingModeRTE);
-  askFor("special-values", Capability::SignedZeroInfNanPreserve,
-         spirv::ExecutionMode::SignedZeroInfNanPreserve);
+  if (needs.roundsFloats) {
+    askFor("round-to-even", Capability::RoundingModeRTE, Mode::RoundingModeRTE,
+           32);
+    askFor("special-values", Capability::SignedZeroInfNanPreserve,
+           Mode::SignedZeroInfNanPreserve, 32);
+  }
+  if (needs.widensHalves) {
+    askFor("float16-subnormals", Capability::DenormPreserve,
+           Mode::DenormPreserve, 16);
+    askFor("float16-subnormals", Capability::SignedZeroInfNanPreserve,
+           Mode::SignedZeroInfNanPreserve, 16);
+  }
   module.setVceTripleAttr(spirv::VerCapExtAttr::get(
       spirv::Version::V_1_6, needs.capabilities.getArrayRef(),
       needs.extensions.getArrayRef(), variant.getContext()));
@@ -298,7 +314,8 @@ LogicalResult Shader::finish() {
   variant.getRegion().front().erase();
   for (const std::string &feature : needs.features)
     if (!target.has(feature))
-      return emitError(variant.getLoc()) << "this op's types need the feature '" << feature
-                                         << "', which " << target.getModel() << " lacks";
+      return emitError(variant.getLoc())
+             << "this op's types need the feature '" << feature << "', which "
+             << target.getModel() << " lacks";
   return success();
 }

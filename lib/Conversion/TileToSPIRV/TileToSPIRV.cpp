@@ -284,8 +284,8 @@ static LogicalResult convert(plan::VariantOp variant) {
   auto permissive = spirv::TargetEnvAttr::get(
       spirv::VerCapExtAttr::get(
           spirv::Version::V_1_6,
-          {Capability::Shader, Capability::Int64, Capability::Float64,
-           Capability::CooperativeMatrixKHR},
+          {Capability::Shader, Capability::Int64, Capability::Float16,
+           Capability::Float64, Capability::CooperativeMatrixKHR},
           spirv::Extension::SPV_KHR_cooperative_matrix, context),
       spirv::getDefaultResourceLimits(context));
   SPIRVConversionOptions options;
@@ -312,12 +312,13 @@ static LogicalResult convert(plan::VariantOp variant) {
   ConversionTarget target(*context);
   // Upstream's patterns offer OpenCL's instructions beside Vulkan's.
   target.addDynamicallyLegalDialect<spirv::SPIRVDialect>([](Operation *op) {
-    return !op->getName().getStringRef().starts_with("spirv.CL.");
+    return !op->getName().getStringRef().starts_with("spirv.CL.") &&
+           !isa<spirv::OrderedOp, spirv::UnorderedOp>(op);
   });
   if (failed(applyFullConversion(shader.getFunction(), target,
                                  std::move(patterns))))
-    return emitError(variant.getLoc())
- << "expected a kernel generated for Vulkan, after --tile-split-vectors";
+    return emitError(variant.getLoc()) << "expected a kernel generated for "
+                                          "Vulkan, after --tile-split-vectors";
 
   // Every rounding that the program has must happen.
   shader.getFunction().walk([&](Operation *op) {

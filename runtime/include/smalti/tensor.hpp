@@ -51,8 +51,10 @@ inline void checkTypes(const char *function, const char *role,
                   typeName(given[i]));
 }
 
-/// The value of `input`, which `function` declares as its index number `number`.
-inline int64_t readSize(const smalti_tensor &input, const char *function, size_t number) {
+/// The value of `input`, which `function` declares as its index number
+/// `number`.
+inline int64_t readSize(const smalti_tensor &input, const char *function,
+                        size_t number) {
   int64_t size = -1;
   if (input.data)
     std::memcpy(&size, input.data, sizeof(size));

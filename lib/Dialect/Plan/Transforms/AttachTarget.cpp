@@ -36,10 +36,14 @@ struct AttachTarget : smalti::impl::AttachTargetBase<AttachTarget> {
       return emitError(module.getLoc())
              << "the module is already lowered for " << present.getKind()
              << ", not for " << wanted.getKind();
-    for (StringRef name : present ? ArrayRef<std::string>(*without) : ArrayRef<std::string>())
-      for (StringRef feature : present.getFeatures().getAsValueRange<StringAttr>())
+    for (StringRef name :
+         present ? ArrayRef<std::string>(*without) : ArrayRef<std::string>())
+      for (StringRef feature :
+           present.getFeatures().getAsValueRange<StringAttr>())
         if (feature.starts_with(name))
-          return emitError(module.getLoc()) << "the module is already lowered for a target with " << feature;
+          return emitError(module.getLoc())
+                 << "the module is already lowered for a target with "
+                 << feature;
     if (!present)
       module->setAttr(plan::kTargetAttrName, wanted);
     return success();

@@ -12,7 +12,8 @@ using namespace smalti;
 //===----------------------------------------------------------------------===//
 
 AffineMap smalti::composeIndexing(AffineMap outer, AffineMap inner) {
-  return outer.replaceDimsAndSymbols(inner.getResults(), {}, inner.getNumDims(), 0);
+  return outer.replaceDimsAndSymbols(inner.getResults(), {}, inner.getNumDims(),
+                                     0);
 }
 
 OperandRange FormOp::getInputs() {
@@ -124,9 +125,11 @@ static SmallVector<Type> getArgumentTypes(ValueRange inputs, bool random) {
 static LogicalResult verifyMaximum(MapOp op) {
   Layout layout = cast<FormOp>(*op).getResultLayout();
   llvm::SmallDenseSet<int> dims;
-  if (op.getType().getElementType().isF32() && !op.getType().getEncoding() && !op.getRandom() &&
+  if (op.getType().getElementType().isF32() && !op.getType().getEncoding() &&
+      !op.getRandom() &&
       llvm::all_of(layout.getFactors(), [&](Layout::Factor factor) {
-        return factor.dim == Layout::kNoDim || (factor.isOuter() && dims.insert(factor.dim).second);
+        return factor.dim == Layout::kNoDim ||
+               (factor.isOuter() && dims.insert(factor.dim).second);
       }))
     return success();
   return violates(op, 4) << "expected a maximum of f32, over whole blocks";
@@ -137,18 +140,24 @@ void MapOp::build(OpBuilder &builder, OperationState &state, Type type,
                   ArrayRef<AffineMap> maps, ScalarBuilder body, bool random) {
   auto [staticSizes, dynamicSizes] = decomposeMixedValues(sizes);
   build(builder, state, type, inputs, dynamicSizes, staticSizes,
-        builder.getAffineMapArrayAttr(maps), /*padding=*/nullptr, random, /*maximum=*/false);
-  buildScalarRegion(*state.regions.front(), state.location, getArgumentTypes(inputs, random),
-                    body);
+        builder.getAffineMapArrayAttr(maps), /*padding=*/nullptr, random,
+        /*maximum=*/false);
+  buildScalarRegion(*state.regions.front(), state.location,
+                    getArgumentTypes(inputs, random), body);
 }
 
 LogicalResult MapOp::verifyRegions() {
-  if (getRandom() && (getInputs().empty() ||
-                      getInputs().back().getType() != RankedTensorType::get({}, IntegerType::get(getContext(), 64))))
-    return violates(*this, 5) << "expected the last input to be a tensor<i64> seed";
-  if (failed(verifyIndexing(*this, getMaximum() ? 0 : getStaticSizes().size())) ||
+  if (getRandom() &&
+      (getInputs().empty() ||
+       getInputs().back().getType() !=
+           RankedTensorType::get({}, IntegerType::get(getContext(), 64))))
+    return violates(*this, 5)
+           << "expected the last input to be a tensor<i64> seed";
+  if (failed(
+          verifyIndexing(*this, getMaximum() ? 0 : getStaticSizes().size())) ||
       (getMaximum() && failed(verifyMaximum(*this))) ||
-      failed(verifyScalarRegion(*this, getRegion(), getArgumentTypes(getInputs(), getRandom()),
+      failed(verifyScalarRegion(*this, getRegion(),
+                                getArgumentTypes(getInputs(), getRandom()),
                                 getType())))
     return failure();
   if (getPadding() && getPaddingAttr().getType() != getScalarType(getType()))
@@ -162,7 +171,8 @@ OpFoldResult MapOp::fold(FoldAdaptor) {
   if (!isa<FunctionOpInterface>((*this)->getParentOp()))
     return {};
   FormOp form = *this;
-  if (isIdentity(getRegion()) && !getMaximum() && getInputs()[0].getType() == getType() &&
+  if (isIdentity(getRegion()) && !getMaximum() &&
+      getInputs()[0].getType() == getType() &&
       getIndexing()[0] == getIndexing()[1] &&
       !form.getResultLayout().hasPadding(getStaticSizes()) &&
       !smalti::getLayout(getType()).hasPadding(getType().getShape()))

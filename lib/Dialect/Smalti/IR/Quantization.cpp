@@ -8,7 +8,8 @@ std::optional<Layout> Parameter::getLayout(unsigned rank) const {
   if (blocks)
     sizes.assign(blocks->begin(), blocks->end());
   else if (!shape.empty())
-    sizes = llvm::map_to_vector(shape, [](int64_t size) -> int64_t { return size != 1; });
+    sizes = llvm::map_to_vector(
+        shape, [](int64_t size) -> int64_t { return size != 1; });
   if (sizes.size() != rank)
     return std::nullopt;
 
@@ -25,7 +26,8 @@ std::optional<Layout> Parameter::getLayout(unsigned rank) const {
 }
 
 Quantized::Quantized(Value tensor, Value quantization) : tensor(tensor) {
-  if (auto op = quantization ? quantization.getDefiningOp<QuantizationOp>() : nullptr) {
+  if (auto op = quantization ? quantization.getDefiningOp<QuantizationOp>()
+                             : nullptr) {
     scale = {op.getScale(), op.getScaleBlocks()};
     zeroPoint = {op.getZeroPoint(), op.getZeroPointBlocks()};
   }
@@ -40,10 +42,12 @@ std::pair<int64_t, int64_t> smalti::getIntegerRange(Type type) {
 
 Reordering::Reordering(ReorderOp op)
     : source(op.getSource(), op.getFrom()), result(op, op.getTo()),
-      sum(op.getSum(), op.getSumFrom()), seed(op.getSeed()), rounding(Rounding::of(op)) {}
+      sum(op.getSum(), op.getSumFrom()), seed(op.getSeed()),
+      rounding(Rounding::of(op)) {}
 
 Reordering::Reordering(QuantizeOp op)
-    : source(op.getSource(), nullptr), result(op, op.getTo()), rounding(Rounding::of(op)) {}
+    : source(op.getSource(), nullptr), result(op, op.getTo()),
+      rounding(Rounding::of(op)) {}
 
 Reordering::Reordering(DequantizeOp op)
     : source(op.getSource(), op.getFrom()), result(op, nullptr) {}

@@ -69,7 +69,8 @@ TypedAttr smalti::getSplatValue(Value tensor) {
   }
   TypedAttr value;
   auto fill = tensor.getDefiningOp<MapOp>();
-  if (fill && !fill.getMaximum() && !cast<FormOp>(*fill).getResultLayout().hasPadding(fill.getStaticSizes()))
+  if (fill && !fill.getMaximum() &&
+      !cast<FormOp>(*fill).getResultLayout().hasPadding(fill.getStaticSizes()))
     matchPattern(getYielded(fill.getRegion()), m_Constant(&value));
   return value;
 }

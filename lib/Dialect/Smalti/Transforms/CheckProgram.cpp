@@ -60,11 +60,14 @@ static LogicalResult checkArgument(BlockArgument argument) {
   for (Operation *user : argument.getUsers()) {
     auto dim = dyn_cast<tensor::DimOp>(user);
     int64_t asked = dim ? dim.getConstantIndex().value_or(-1) : -1;
-    if (!isa<SizedOp, FormOp>(user) && (asked < 0 || asked >= type.getRank() || hidesSize(asked)))
-      return emitError(user->getLoc())
-             << "padding hides the run-time size of a blocked dimension of argument "
-             << argument.getArgNumber()
-             << "; state its sizes first, as in '%x = smalti.sized %argument [%size] : " << type << "'";
+    if (!isa<SizedOp, FormOp>(user) &&
+        (asked < 0 || asked >= type.getRank() || hidesSize(asked)))
+      return emitError(user->getLoc()) << "padding hides the run-time size of "
+                                          "a blocked dimension of argument "
+                                       << argument.getArgNumber()
+                                       << "; state its sizes first, as in '%x "
+                                          "= smalti.sized %argument [%size] : "
+                                       << type << "'";
   }
   return success();
 }

@@ -17,13 +17,15 @@ static constexpr size_t kMaxBodyOps = 512;
 
 /// Which of the producer's indices made the element that the consumer reads
 /// through `read`, or null if that is not a simple function of its own.
-static AffineMap findProducerIndex(FormOp producer, FormOp consumer, AffineMap read) {
+static AffineMap findProducerIndex(FormOp producer, FormOp consumer,
+                                   AffineMap read) {
   AffineMap written = producer.getMaps().back();
   if (written.isPermutation())
     return composeIndexing(inversePermutation(written), read);
   // An unpack that undoes a pack never reads the padding.
   if (written == read && producer.getSizes() == consumer.getSizes())
-    return AffineMap::getMultiDimIdentityMap(read.getNumDims(), read.getContext());
+    return AffineMap::getMultiDimIdentityMap(read.getNumDims(),
+                                             read.getContext());
   return {};
 }
 
@@ -37,10 +39,13 @@ static bool isWorthFusing(MapOp producer) {
 /// Replaces `consumer` by a map that computes its input `position` itself.
 static MapOp fuse(MapOp consumer, unsigned position) {
   auto producer = consumer.getInputs()[position].getDefiningOp<MapOp>();
-  bool isSeed = consumer.getRandom() && position + 1 == consumer.getInputs().size();
+  bool isSeed =
+      consumer.getRandom() && position + 1 == consumer.getInputs().size();
   if (!producer || isSeed || producer.getRandom() || producer.getMaximum() ||
       !isWorthFusing(producer) ||
-      producer.getBody()->getOperations().size() + consumer.getBody()->getOperations().size() > kMaxBodyOps)
+      producer.getBody()->getOperations().size() +
+              consumer.getBody()->getOperations().size() >
+          kMaxBodyOps)
     return nullptr;
   FormOp from = producer, into = consumer;
   SmallVector<AffineMap> consumerMaps = into.getMaps();
@@ -63,7 +68,8 @@ static MapOp fuse(MapOp consumer, unsigned position) {
   SmallVector<std::optional<unsigned>> consumerSlots;
   for (auto [tensor, map] : llvm::zip(consumer.getInputs(), consumerMaps))
     consumerSlots.push_back(tensor == producer && map == consumerMaps[position]
-                                ? std::nullopt : std::optional(add(tensor, map)));
+                                ? std::nullopt
+                                : std::optional(add(tensor, map)));
   if (inputs.size() + consumer.getDynamicSizes().size() > kMaxInputsAndSizes)
     return nullptr;
 
@@ -73,15 +79,19 @@ static MapOp fuse(MapOp consumer, unsigned position) {
   IRRewriter rewriter(consumer);
   auto fused = MapOp::create(
       rewriter, consumer.getLoc(), consumer.getType(),
-      llvm::map_to_vector(keys, [](auto key) { return key.first; }), into.getSizes(), maps,
+      llvm::map_to_vector(keys, [](auto key) { return key.first; }),
+      into.getSizes(), maps,
       [&](ImplicitLocOpBuilder &body, ValueRange arguments) {
         Value produced = inlineScalarRegion(
             body, producer.getRegion(),
-            llvm::map_to_vector(producerSlots, [&](unsigned slot) { return arguments[slot]; }));
-        return inlineScalarRegion(body, consumer.getRegion(),
-                                  llvm::map_to_vector(consumerSlots, [&](std::optional<unsigned> slot) {
-                                    return slot ? arguments[*slot] : produced;
-                                  }));
+            llvm::map_to_vector(
+                producerSlots, [&](unsigned slot) { return arguments[slot]; }));
+        return inlineScalarRegion(
+            body, consumer.getRegion(),
+            llvm::map_to_vector(consumerSlots,
+                                [&](std::optional<unsigned> slot) {
+                                  return slot ? arguments[*slot] : produced;
+                                }));
       },
       consumer.getRandom());
   fused.setPaddingAttr(consumer.getPaddingAttr());

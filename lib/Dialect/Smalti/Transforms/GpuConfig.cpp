@@ -6,7 +6,6 @@
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace smalti;
-using llvm::divideCeilSigned;
 using Sizes = SmallVector<int64_t, 3>;
 
 static constexpr int64_t kRowPaddingBytes = 16;

@@ -26,15 +26,17 @@ static LogicalResult askPhysically(tensor::DimOp op, RankedTensorType type) {
     return op.emitOpError("must name one of the tensor's dimensions");
   IRRewriter rewriter(op);
   if (!type.isDynamicDim(*dim)) {
-    rewriter.replaceOpWithNewOp<arith::ConstantIndexOp>(op, type.getDimSize(*dim));
+    rewriter.replaceOpWithNewOp<arith::ConstantIndexOp>(op,
+                                                        type.getDimSize(*dim));
     return success();
   }
   Layout layout = getLayout(type);
-  const auto *axis = llvm::find(layout.getFactors(), Layout::Factor{static_cast<int>(*dim), 1, 0});
+  const auto *axis = llvm::find(layout.getFactors(),
+                                Layout::Factor{static_cast<int>(*dim), 1, 0});
   if (axis == layout.getFactors().end())
     return op.emitOpError("cannot find the size of a blocked dimension");
-  op.getIndexMutable().assign(
-      arith::ConstantIndexOp::create(rewriter, op.getLoc(), axis - layout.getFactors().begin()));
+  op.getIndexMutable().assign(arith::ConstantIndexOp::create(
+      rewriter, op.getLoc(), axis - layout.getFactors().begin()));
   return success();
 }
 
@@ -97,9 +99,9 @@ static LogicalResult materialize(func::FuncOp function) {
       packConstant(constant, type);
     tensor.setType(getPhysicalType(type));
   }
-  function.setType(
-      FunctionType::get(function.getContext(), function.front().getArgumentTypes(),
-                               function.front().back().getOperandTypes()));
+  function.setType(FunctionType::get(
+      function.getContext(), function.front().getArgumentTypes(),
+      function.front().back().getOperandTypes()));
   return success();
 }
 

@@ -18,6 +18,8 @@ using namespace mlir::arith;
 using reference::ScalarEvaluator;
 
 static constexpr unsigned kMaxInputBits = 16;
+/// With more exceptions than this, fixed point is no longer the cheaper.
+static constexpr size_t kMaxExceptions = 3;
 /// A smaller map saves less in many runs than the trials cost.
 static constexpr int64_t kMinElements = 1 << 14;
 
@@ -26,9 +28,10 @@ namespace {
 /// A map's result for every value of its inputs.
 class Table {
 public:
-  explicit Table(MapOp op) : types(llvm::map_to_vector(op.getInputs(), [](Value input) {
-    return getElementTypeOrSelf(input);
-  })) {
+  explicit Table(MapOp op)
+      : types(llvm::map_to_vector(op.getInputs(), [](Value input) {
+          return getElementTypeOrSelf(input);
+        })) {
     for (Type type : types)
       bits += type.getIntOrFloatBitWidth();
   }
@@ -39,13 +42,14 @@ public:
   SmallVector<uint64_t, 4> getArguments(uint64_t row) const {
     SmallVector<uint64_t, 4> arguments;
     for (Type type : types) {
-      arguments.push_back(row & llvm::maskTrailingOnes<uint64_t>(type.getIntOrFloatBitWidth()));
+      arguments.push_back(
+          row & llvm::maskTrailingOnes<uint64_t>(type.getIntOrFloatBitWidth()));
       row >>= type.getIntOrFloatBitWidth();
     }
     return arguments;
   }
 
-  void fill(ScalarEvaluator &evaluator) {
+  void fill(ScalarEvaluator evaluator) {
     for (uint64_t row : llvm::seq(size()))
       results.push_back(evaluator(getArguments(row)));
   }
@@ -56,7 +60,8 @@ public:
     constexpr uint64_t kStride = 40503;
     return llvm::all_of(llvm::seq(size()), [&](uint64_t step) {
       uint64_t row = step * kStride % size();
-      return evaluator(getArguments(row)) == results[row] && !evaluator.hasMetUndefined();
+      return evaluator(getArguments(row)) == results[row] &&
+             !evaluator.hasMetUndefined();
     });
   }
 
@@ -71,6 +76,8 @@ struct FixedPoint {
   int64_t offset;
   int shift;
   int64_t least, greatest;
+  /// The rows of the table that it gets wrong, for which the inputs are tested.
+  SmallVector<uint64_t> exceptions = {};
 };
 
 using Slopes = std::array<double, 2>;
@@ -81,40 +88,105 @@ using Slopes = std::array<double, 2>;
 /// rounds or clamps. It is only a guess for the trials to judge.
 static std::optional<Slopes> guessSlopes(Value value) {
   if (auto argument = dyn_cast<BlockArgument>(value))
-    return Slopes{double(argument.getArgNumber() == 0), double(argument.getArgNumber() == 1)};
+    return Slopes{double(argument.getArgNumber() == 0),
+                  double(argument.getArgNumber() == 1)};
   Operation *op = value.getDefiningOp();
   if (isa<ConstantOp>(op))
     return Slopes{};
-  std::optional<Slopes> a = guessSlopes(op->getOperand(isa<SelectOp>(op) ? 2 : 0));
-  if (!a || isa<SelectOp, MinSIOp, MaxSIOp>(op) || op->getNumOperands() == 1)
+  std::optional<Slopes> a =
+      guessSlopes(op->getOperand(isa<SelectOp>(op) ? 2 : 0));
+  if (!a || isa<SelectOp, MinSIOp, MaxSIOp, MinNumFOp, MaxNumFOp, XOrIOp>(op) ||
+      op->getNumOperands() == 1)
     return a;
 
   APFloat constant(0.0F);
-  if (isa<MulFOp, DivFOp>(op) && matchPattern(op->getOperand(1), m_ConstantFloat(&constant))) {
-    double factor = isa<MulFOp>(op) ? constant.convertToDouble() : 1 / constant.convertToDouble();
+  if (isa<MulFOp, DivFOp>(op) &&
+      matchPattern(op->getOperand(1), m_ConstantFloat(&constant))) {
+    double factor = isa<MulFOp>(op) ? constant.convertToDouble()
+                                    : 1 / constant.convertToDouble();
     return Slopes{(*a)[0] * factor, (*a)[1] * factor};
   }
   if (!isa<AddFOp, AddIOp, SubFOp, SubIOp>(op))
     return std::nullopt;
   std::optional<Slopes> b = guessSlopes(op->getOperand(1));
   double sign = isa<AddFOp, AddIOp>(op) ? 1 : -1;
-  return b ? std::optional(Slopes{(*a)[0] + (sign * (*b)[0]), (*a)[1] + (sign * (*b)[1])}) : b;
+  return b ? std::optional(
+                 Slopes{(*a)[0] + (sign * (*b)[0]), (*a)[1] + (sign * (*b)[1])})
+           : b;
 }
 
-/// Tries slopes near the guess. For each, every row bounds the offset from both
-/// sides, so it is plain whether any offset serves all.
-static std::optional<FixedPoint> fitFixedPoint(const Table &table, Type resultType, Slopes guess) {
-  struct Row {
-    int64_t a, b, result;
-  };
+namespace {
+struct Row {
+  int64_t a, b, result;
+};
+
+/// The few tightest of many bounds on a number, tightest first, with their
+/// rows.
+template <typename Tighter>
+struct Tightest {
+  explicit Tightest(int64_t loosest) { bounds.fill({loosest, 0}); }
+  void add(int64_t bound, uint64_t row) {
+    if (!Tighter()(bound, bounds.back().first))
+      return;
+    bounds.back() = {bound, row};
+    llvm::sort(bounds, Tighter());
+  }
+  std::array<std::pair<int64_t, uint64_t>, kMaxExceptions + 1> bounds;
+};
+} // namespace
+
+/// Sets the offset that leaves the fewest exceptions, if one leaves few enough.
+/// Each row bounds it from both sides, and an exception is a bound given up.
+static bool chooseOffset(ArrayRef<Row> rows, FixedPoint &fit,
+                         size_t maxExceptions) {
+  Tightest<std::greater<>> lower(INT32_MIN);
+  Tightest<std::less<>> upper(INT32_MAX);
+  int64_t unit = int64_t{1} << fit.shift;
+  for (auto [number, row] : llvm::enumerate(rows)) {
+    int64_t start =
+        (row.result * unit) - (row.a * fit.slopes[0]) - (row.b * fit.slopes[1]);
+    if (row.result > fit.least)
+      lower.add(start, number);
+    if (row.result < fit.greatest)
+      upper.add(start + unit - 1, number);
+    if (lower.bounds[maxExceptions].first > upper.bounds[maxExceptions].first)
+      return false;
+  }
+  for (size_t count = 0; count <= maxExceptions; ++count) {
+    for (size_t below = 0; below <= count; ++below) {
+      int64_t from = lower.bounds[below].first,
+              to = upper.bounds[count - below].first;
+      if (from > to)
+        continue;
+      fit.offset = (from + to) / 2;
+      llvm::append_range(
+          fit.exceptions,
+          llvm::make_second_range(ArrayRef(lower.bounds).take_front(below)));
+      llvm::append_range(fit.exceptions,
+                         llvm::make_second_range(
+                             ArrayRef(upper.bounds).take_front(count - below)));
+      return true;
+    }
+  }
+  return false;
+}
+
+/// Tries slopes near the guess.
+static std::optional<FixedPoint> fitFixedPoint(const Table &table,
+                                               Type resultType, Slopes guess) {
   std::vector<Row> rows;
   double reach = 1;
   for (uint64_t row : llvm::seq(table.size())) {
     std::array<int64_t, 2> inputs{};
-    for (auto [input, bits, type] : llvm::zip(inputs, table.getArguments(row), table.types))
+    for (auto [input, bits, type] :
+         llvm::zip(inputs, table.getArguments(row), table.types))
       input = std::lround(reference::toDouble(bits, type));
-    rows.push_back({inputs[0], inputs[1], std::lround(reference::toDouble(table.results[row], resultType))});
-    reach = std::max({reach, std::abs(double(inputs[0]) * guess[0]) + std::abs(double(inputs[1]) * guess[1]),
+    rows.push_back(
+        {inputs[0], inputs[1],
+         std::lround(reference::toDouble(table.results[row], resultType))});
+    reach = std::max({reach,
+                      std::abs(double(inputs[0]) * guess[0]) +
+                          std::abs(double(inputs[1]) * guess[1]),
                       std::abs(double(rows.back().result))});
   }
   auto [lowest, highest] = std::ranges::minmax(rows, {}, &Row::result);
@@ -122,49 +194,65 @@ static std::optional<FixedPoint> fitFixedPoint(const Table &table, Type resultTy
     return std::nullopt;
   FixedPoint fit{{}, 0, 29 - std::ilogb(reach), lowest.result, highest.result};
 
+  std::optional<FixedPoint> best;
   constexpr std::array kNudges = {0, 1, -1, 2, -2, 3, -3};
   for (int first : kNudges) {
-    for (int second : ArrayRef(kNudges).take_front(table.types.size() == 2 ? kNudges.size() : 1)) {
+    for (int second : ArrayRef(kNudges).take_front(
+             table.types.size() == 2 ? kNudges.size() : 1)) {
       fit.slopes = {std::llround(std::ldexp(guess[0], fit.shift)) + first,
                     std::llround(std::ldexp(guess[1], fit.shift)) + second};
-      int64_t from = INT32_MIN, to = INT32_MAX, unit = int64_t{1} << fit.shift;
-      for (const Row &row : rows) {
-        int64_t start = (row.result * unit) - (row.a * fit.slopes[0]) - (row.b * fit.slopes[1]);
-        from = row.result > fit.least ? std::max(from, start) : from;
-        to = row.result < fit.greatest ? std::min(to, start + unit - 1) : to;
-        if (from > to)
-          break;
-      }
-      fit.offset = (from + to) / 2;
-      if (from <= to)
-        return fit;
+      fit.exceptions.clear();
+      if (chooseOffset(rows, fit,
+                       best ? best->exceptions.size() - 1 : kMaxExceptions))
+        best = fit;
+      if (best && best->exceptions.empty())
+        return best;
     }
   }
-  return std::nullopt;
+  return best;
 }
 
 static bool tryFixedPoint(MapOp op, const Table &table) {
   Type resultType = op.getType().getElementType();
-  auto isNarrowInteger = [](Type type) { return type.isInteger() && type.getIntOrFloatBitWidth() <= 16; };
-  if (table.types.size() > 2 || !isNarrowInteger(resultType) || !llvm::all_of(table.types, isNarrowInteger))
+  auto isNarrowInteger = [](Type type) {
+    return type.isInteger() && type.getIntOrFloatBitWidth() <= 16;
+  };
+  if (table.types.size() > 2 || !isNarrowInteger(resultType) ||
+      !llvm::all_of(table.types, isNarrowInteger))
     return false;
   std::optional<Slopes> guess = guessSlopes(getYielded(op.getRegion()));
-  std::optional<FixedPoint> fit = guess ? fitFixedPoint(table, resultType, *guess) : std::nullopt;
+  std::optional<FixedPoint> fit =
+      guess ? fitFixedPoint(table, resultType, *guess) : std::nullopt;
   if (!fit)
     return false;
 
   Region region;
-  buildScalarRegion(region, op.getLoc(), table.types, [&](ImplicitLocOpBuilder &builder, ValueRange inputs) {
-    Type i32 = builder.getI32Type();
-    std::optional<Expr> sum;
-    for (auto [input, type, slope] : llvm::zip(inputs, table.types, fit->slopes)) {
-      Expr narrow(builder, input);
-      Expr term = (type.isUnsignedInteger() ? narrow.convert<ExtUIOp>(i32) : narrow.convert<ExtSIOp>(i32)) * slope;
-      sum = sum ? *sum + term : term + fit->offset;
-    }
-    return sum->apply<ShRSIOp>(fit->shift).apply<MaxSIOp>(fit->least).apply<MinSIOp>(fit->greatest)
-        .convert<TruncIOp>(getScalarType(resultType));
-  });
+  buildScalarRegion(
+      region, op.getLoc(), table.types,
+      [&](ImplicitLocOpBuilder &builder, ValueRange inputs) {
+        Type i32 = builder.getI32Type();
+        std::optional<Expr> sum;
+        for (auto [input, type, slope] :
+             llvm::zip(inputs, table.types, fit->slopes)) {
+          Expr narrow(builder, input);
+          Expr term =
+              (type.isUnsignedInteger() ? narrow.convert<ExtUIOp>(i32)
+                                        : narrow.convert<ExtSIOp>(i32)) *
+              slope;
+          sum = sum ? *sum + term : term + fit->offset;
+        }
+        Expr result = sum->apply<ShRSIOp>(fit->shift)
+                          .apply<MaxSIOp>(fit->least)
+                          .apply<MinSIOp>(fit->greatest)
+                          .convert<TruncIOp>(getScalarType(resultType));
+        for (uint64_t row : fit->exceptions) {
+          SmallVector<uint64_t, 4> arguments = table.getArguments(row);
+          Expr isRow = Expr(builder, inputs.front()).equals(arguments.front()) &
+                       Expr(builder, inputs.back()).equals(arguments.back());
+          result = result.replacedIf(isRow, table.results[row]);
+        }
+        return result;
+      });
   if (!table.isMatchedBy(region))
     return false;
   op.getRegion().takeBody(region);
@@ -184,12 +272,15 @@ static bool tryReplacing(Value old, Value replacement, const Table &table) {
 
 static void tryMultiplying(DivFOp op, const Table &table) {
   APFloat divisor(0.0F);
-  if (!op.getType().isF32() || !matchPattern(op.getRhs(), m_ConstantFloat(&divisor)))
+  if (!op.getType().isF32() ||
+      !matchPattern(op.getRhs(), m_ConstantFloat(&divisor)))
     return;
   ImplicitLocOpBuilder builder(op.getLoc(), op);
   float inverse = 1 / divisor.convertToFloat();
-  for (float factor : {inverse, std::nextafter(inverse, 0.0F), std::nextafter(inverse, 2 * inverse)})
-    if (std::isnormal(factor) && tryReplacing(op, Expr(builder, op.getLhs()) * factor, table))
+  for (float factor : {inverse, std::nextafter(inverse, 0.0F),
+                       std::nextafter(inverse, 2 * inverse)})
+    if (std::isnormal(factor) &&
+        tryReplacing(op, Expr(builder, op.getLhs()) * factor, table))
       return;
 }
 
@@ -199,24 +290,24 @@ static void prove(MapOp op) {
   Table table(op);
   int64_t elements = 1;
   for (int64_t size : op.getStaticSizes())
-    elements = ShapedType::isDynamic(size) ? kMinElements : std::min(elements, kMinElements) * std::min(size, kMinElements);
-  if (!table.isSmall() || elements < kMinElements || llvm::none_of(*op.getBody(), isExpensive))
+    elements = ShapedType::isDynamic(size) ? kMinElements
+                                           : std::min(elements, kMinElements) *
+                                                 std::min(size, kMinElements);
+  if (!table.isSmall() || elements < kMinElements ||
+      llvm::none_of(*op.getBody(), isExpensive) ||
+      !ScalarEvaluator::canRun(op.getRegion()))
     return;
-  // An op that the evaluator does not know just leaves the map as it is.
-  ScopedDiagnosticHandler quiet(op.getContext(), [](Diagnostic &) {});
-  FailureOr<ScalarEvaluator> evaluator = ScalarEvaluator::create(op.getRegion());
-  if (failed(evaluator))
-    return;
-  table.fill(*evaluator);
+  table.fill(*ScalarEvaluator::create(op.getRegion()));
   if (tryFixedPoint(op, table))
     return;
 
-  for (Operation &inner : *op.getBody()) {
-    if (auto division = dyn_cast<DivFOp>(inner))
-      tryMultiplying(division, table);
-    else if (auto select = dyn_cast<SelectOp>(inner))
+  for (DivFOp division : op.getRegion().getOps<DivFOp>())
+    tryMultiplying(division, table);
+  eraseDeadOps(op);
+  bool divides = !op.getRegion().getOps<DivFOp>().empty();
+  for (SelectOp select : op.getRegion().getOps<SelectOp>())
+    if (!divides || !select->hasAttr(kTieMarginAttrName))
       tryReplacing(select, select.getFalseValue(), table);
-  }
   eraseDeadOps(op);
 }
 

@@ -18,8 +18,8 @@ namespace {
 class MapBuilder {
 public:
   MapBuilder(ImplicitLocOpBuilder &builder, Value result)
-      : outer(builder), body(builder.getLoc(), builder.getContext()), result(result),
-        rank(cast<ShapedType>(result.getType()).getRank()) {
+      : outer(builder), body(builder.getLoc(), builder.getContext()),
+        result(result), rank(cast<ShapedType>(result.getType()).getRank()) {
     body.createBlock(&region);
   }
 
@@ -27,12 +27,15 @@ public:
   Indexed broadcast(Value tensor) const {
     return broadcastAlong(tensor, llvm::to_vector(llvm::seq(rank)), rank);
   }
-  Indexed align(Value tensor) const { return {tensor, outer.getMultiDimIdentityMap(rank)}; }
+  Indexed align(Value tensor) const {
+    return {tensor, outer.getMultiDimIdentityMap(rank)};
+  }
 
   Typed read(Indexed input) {
     Type type = getElementTypeOrSelf(input.tensor);
     inputs.push_back(input);
-    return {{body, region.addArgument(getScalarType(type), body.getLoc())}, type};
+    return {{body, region.addArgument(getScalarType(type), body.getLoc())},
+            type};
   }
 
   /// The parameters of `value`, which the loops index through `map`.
@@ -42,10 +45,14 @@ public:
         return std::nullopt;
       TypedAttr splat = getSplatValue(parameter.tensor);
       // A constant of several elements still has its shape checked at run time.
-      if (splat && (parameter.getType().getNumElements() == 1 || value.getType().hasStaticShape()))
-        return Typed{{body, arith::ConstantOp::create(body, splat)}, parameter.getType().getElementType()};
+      if (splat && (parameter.getType().getNumElements() == 1 ||
+                    value.getType().hasStaticShape()))
+        return Typed{{body, arith::ConstantOp::create(body, splat)},
+                     parameter.getType().getElementType()};
       return read({parameter.tensor,
-                   composeIndexing(parameter.getLayout(map.getNumResults())->getMap(map.getContext()), map)});
+                   composeIndexing(parameter.getLayout(map.getNumResults())
+                                       ->getMap(map.getContext()),
+                                   map)});
     };
     return {readOne(value.scale), readOne(value.zeroPoint)};
   }
@@ -95,7 +102,8 @@ private:
 
 } // namespace
 
-Value smalti::reduce(ImplicitLocOpBuilder &builder, const Reordering &reordering) {
+Value smalti::reduce(ImplicitLocOpBuilder &builder,
+                     const Reordering &reordering) {
   const auto &[source, result, sum, seed, rounding] = reordering;
   MapBuilder map(builder, result.tensor);
   Indexed input = map.align(source.tensor);
@@ -104,14 +112,17 @@ Value smalti::reduce(ImplicitLocOpBuilder &builder, const Reordering &reordering
     return map.finish(map.read(input).value, {input});
   if (reordering.isConversion()) {
     Typed element = map.read(input);
-    return map.finish(convert(element, type, rounding, map.readRandom(seed)), {input});
+    return map.finish(convert(element, type, rounding, map.readRandom(seed)),
+                      {input});
   }
 
   Expr value = map.dequantize(source, input);
   if (sum.tensor)
     value = value + map.dequantize(sum, map.align(sum.tensor));
   ScalarParameters parameters = map.readParameters(result, input.map);
-  return map.finish(quantize(value, parameters, type, rounding, map.readRandom(seed)), {input});
+  return map.finish(
+      quantize(value, parameters, type, rounding, map.readRandom(seed)),
+      {input});
 }
 
 static Expr combine(BinaryKind kind, Expr a, Expr b) {
@@ -144,26 +155,34 @@ Value smalti::reduce(ImplicitLocOpBuilder &builder, BinaryOp op) {
     value = value.atLeast(op.getAtLeastAttr().getValueAsDouble());
   if (op.getAtMost())
     value = value.atMost(op.getAtMostAttr().getValueAsDouble());
-  ScalarParameters parameters = map.readParameters({op, op.getTo()}, map.align(op).map);
-  return map.finish(quantize(value, parameters, op.getType().getElementType(), Rounding::of(op)),
+  ScalarParameters parameters =
+      map.readParameters({op, op.getTo()}, map.align(op).map);
+  return map.finish(quantize(value, parameters, op.getType().getElementType(),
+                             Rounding::of(op)),
                     {lhs, rhs});
 }
 
 /// The greatest of 0 and `measure` of each element, in each block of `layout`.
 /// A large block is taken in stages, so that there is work for every thread.
-static Value findMaxima(ImplicitLocOpBuilder &builder, Value source, const Layout &layout,
+static Value findMaxima(ImplicitLocOpBuilder &builder, Value source,
+                        const Layout &layout,
                         function_ref<Expr(Expr)> measure) {
   constexpr int64_t kStageElements = 128, kGuessedSize = 4096;
   auto type = cast<RankedTensorType>(source.getType());
   unsigned rank = type.getRank();
-  auto takeMaxima = [&](const Layout &blocks, function_ref<Expr(Expr)> function) {
+  auto takeMaxima = [&](const Layout &blocks,
+                        function_ref<Expr(Expr)> function) {
     auto from = cast<RankedTensorType>(source.getType());
     auto op = MapOp::create(
-        builder, RankedTensorType::get(blocks.getPhysicalShape(from.getShape()), builder.getF32Type()),
+        builder,
+        RankedTensorType::get(blocks.getPhysicalShape(from.getShape()),
+                              builder.getF32Type()),
         source, tensor::getMixedSizes(builder, builder.getLoc(), source),
-        {builder.getMultiDimIdentityMap(rank), blocks.getMap(builder.getContext())},
+        {builder.getMultiDimIdentityMap(rank),
+         blocks.getMap(builder.getContext())},
         [&](ImplicitLocOpBuilder &body, ValueRange element) {
-          return function(dequantize({{body, element[0]}, from.getElementType()}, {}));
+          return function(
+              dequantize({{body, element[0]}, from.getElementType()}, {}));
         });
     op.setMaximum(true);
     return op;
@@ -173,13 +192,16 @@ static Value findMaxima(ImplicitLocOpBuilder &builder, Value source, const Layou
   SmallVector<int64_t> left(rank, 1);
   for (unsigned dim : llvm::seq(rank))
     if (!layout.uses(dim))
-      left[dim] = type.isDynamicDim(dim) ? kGuessedSize : std::max<int64_t>(type.getDimSize(dim), 1);
+      left[dim] = type.isDynamicDim(dim)
+                      ? kGuessedSize
+                      : std::max<int64_t>(type.getDimSize(dim), 1);
   auto unchanged = [](Expr x) { return x; };
   while (llvm::product_of(left, 1.0) > 2 * kStageElements) {
     SmallVector<Layout::Factor> stage(Layout::getRowMajor(rank).getFactors());
     int64_t budget = kStageElements;
     for (auto [factor, size] : llvm::zip_equal(reverse(stage), reverse(left))) {
-      factor.divisor = std::min<int64_t>(budget, llvm::bit_ceil<uint64_t>(size));
+      factor.divisor =
+          std::min<int64_t>(budget, llvm::bit_ceil<uint64_t>(size));
       budget /= factor.divisor;
       size = llvm::divideCeilSigned(size, factor.divisor);
     }
@@ -188,7 +210,8 @@ static Value findMaxima(ImplicitLocOpBuilder &builder, Value source, const Layou
   return takeMaxima(layout, measure);
 }
 
-SmallVector<Value> smalti::reduce(ImplicitLocOpBuilder &builder, DynamicQuantizeOp op) {
+SmallVector<Value> smalti::reduce(ImplicitLocOpBuilder &builder,
+                                  DynamicQuantizeOp op) {
   Reordering reordering(op);
   Quantized &result = reordering.result;
   Layout blocks = *result.scale.getLayout(result.getType().getRank());
@@ -200,24 +223,34 @@ SmallVector<Value> smalti::reduce(ImplicitLocOpBuilder &builder, DynamicQuantize
 
   MapBuilder scale(builder, op.getScale());
   if (!op.getZeroPoint()) {
-    Indexed magnitudes = scale.align(find([](Expr x) { return x.apply<math::AbsFOp>(); }));
-    double top = type.isInteger() ? static_cast<double>(reordering.rounding.getRange(type).second)
-                                  : FloatFormat(type).largest;
+    Indexed magnitudes =
+        scale.align(find([](Expr x) { return x.apply<math::AbsFOp>(); }));
+    double top =
+        type.isInteger()
+            ? static_cast<double>(reordering.rounding.getRange(type).second)
+            : FloatFormat(type).largest;
     result.scale.tensor =
-        scale.finish(chooseScale(scale.read(magnitudes).value, top, scaleType), {magnitudes});
+        scale.finish(chooseScale(scale.read(magnitudes).value, top, scaleType),
+                     {magnitudes});
     return {reduce(builder, reordering), result.scale.tensor};
   }
 
   auto [least, greatest] = reordering.rounding.getRange(type);
   Indexed above = scale.align(find([](Expr x) { return x; }));
-  Indexed below = scale.align(find([](Expr x) { return x.apply<arith::NegFOp>(); }));
+  Indexed below =
+      scale.align(find([](Expr x) { return x.apply<arith::NegFOp>(); }));
   Expr top = scale.read(above).value;
   result.scale.tensor = scale.finish(
-      chooseScale(top + scale.read(below).value, static_cast<double>(greatest - least), scaleType), {above});
+      chooseScale(top + scale.read(below).value,
+                  static_cast<double>(greatest - least), scaleType),
+      {above});
 
   MapBuilder zero(builder, op.getZeroPoint());
   Expr depth = zero.read(below).value;
-  Expr steps = depth / dequantize(zero.read(zero.align(result.scale.tensor)), {});
-  result.zeroPoint.tensor = zero.finish(quantize(steps + least, {}, type, reordering.rounding), {below});
-  return {reduce(builder, reordering), result.scale.tensor, result.zeroPoint.tensor};
+  Expr steps =
+      depth / dequantize(zero.read(zero.align(result.scale.tensor)), {});
+  result.zeroPoint.tensor = zero.finish(
+      quantize(steps + least, {}, type, reordering.rounding), {below});
+  return {reduce(builder, reordering), result.scale.tensor,
+          result.zeroPoint.tensor};
 }

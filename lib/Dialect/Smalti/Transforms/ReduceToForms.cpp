@@ -14,7 +14,7 @@ namespace smalti {
 using namespace smalti;
 
 Indexed smalti::broadcastAlong(Value tensor, ArrayRef<unsigned> dims,
-                              unsigned rank) {
+                               unsigned rank) {
   Builder builder(tensor.getContext());
   ArrayRef<int64_t> shape = cast<ShapedType>(tensor.getType()).getShape();
   SmallVector<AffineExpr> axes;
@@ -25,7 +25,7 @@ Indexed smalti::broadcastAlong(Value tensor, ArrayRef<unsigned> dims,
 }
 
 SmallVector<OpFoldResult> smalti::inferSizes(ImplicitLocOpBuilder &builder,
-                                            ArrayRef<Indexed> tensors) {
+                                             ArrayRef<Indexed> tensors) {
   SmallVector<OpFoldResult> sizes(tensors.front().map.getNumDims());
   for (bool wantsStatic : {true, false}) {
     for (auto [tensor, map] : wantsStatic ? tensors : tensors.drop_back()) {
@@ -150,9 +150,10 @@ static Value reduce(ImplicitLocOpBuilder &builder, UnpackOp op) {
 
 static Value reduce(ImplicitLocOpBuilder &builder, SizedOp op) {
   AffineMap identity = builder.getMultiDimIdentityMap(op.getType().getRank());
-  return MapOp::create(builder, op.getType(), op.getSource(),
-                       getMixedValues(op.getType().getShape(), op.getSizes(), builder),
-                       {identity, identity}, buildIdentity);
+  return MapOp::create(
+      builder, op.getType(), op.getSource(),
+      getMixedValues(op.getType().getShape(), op.getSizes(), builder),
+      {identity, identity}, buildIdentity);
 }
 
 /// A splat is filled in on the device instead of being stored in the module.
@@ -175,10 +176,12 @@ static SmallVector<Value> reduceAny(Operation *op) {
   using Values = SmallVector<Value>;
   Values results =
       TypeSwitch<Operation *, Values>(op)
-          .Case<MatmulOp, Mmt4dOp, PackOp, UnpackOp, BinaryOp, DynamicQuantizeOp, SizedOp,
-                arith::ConstantOp>([&](auto typed) { return Values{reduce(builder, typed)}; })
-          .Case<ReorderOp, QuantizeOp, DequantizeOp>(
-              [&](auto typed) { return Values{smalti::reduce(builder, Reordering(typed))}; })
+          .Case<MatmulOp, Mmt4dOp, PackOp, UnpackOp, BinaryOp,
+                DynamicQuantizeOp, SizedOp, arith::ConstantOp>(
+              [&](auto typed) { return Values{reduce(builder, typed)}; })
+          .Case<ReorderOp, QuantizeOp, DequantizeOp>([&](auto typed) {
+            return Values{smalti::reduce(builder, Reordering(typed))};
+          })
           .Default(Values());
   llvm::erase(results, Value());
   return results;
@@ -195,9 +198,11 @@ static void resolveSize(tensor::DimOp op) {
   OpFoldResult size = rewriter.getIndexAttr(factor.block);
   if (factor.isOuter())
     size = affine::makeComposedFoldedAffineApply(
-        rewriter, op.getLoc(), rewriter.getAffineSymbolExpr(0).ceilDiv(factor.divisor),
+        rewriter, op.getLoc(),
+        rewriter.getAffineSymbolExpr(0).ceilDiv(factor.divisor),
         {form.getSizes()[factor.dim]});
-  rewriter.replaceOp(op, getValueOrCreateConstantIndexOp(rewriter, op.getLoc(), size));
+  rewriter.replaceOp(
+      op, getValueOrCreateConstantIndexOp(rewriter, op.getLoc(), size));
 }
 
 namespace {

@@ -18,7 +18,8 @@ Indexed broadcastAlong(Value tensor, ArrayRef<unsigned> dims, unsigned rank);
 
 /// Each loop's size: static if any of `tensors` fixes it, and otherwise that of
 /// the first operand along it. The last of `tensors` is the result.
-SmallVector<OpFoldResult> inferSizes(ImplicitLocOpBuilder &builder, ArrayRef<Indexed> tensors);
+SmallVector<OpFoldResult> inferSizes(ImplicitLocOpBuilder &builder,
+                                     ArrayRef<Indexed> tensors);
 
 Value reduce(ImplicitLocOpBuilder &builder, const Reordering &reordering);
 Value reduce(ImplicitLocOpBuilder &builder, BinaryOp op);

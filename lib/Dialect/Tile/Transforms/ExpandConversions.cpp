@@ -22,7 +22,8 @@ static Type getIntegerLike(const Expr &near, int width) {
 /// No subnormal takes part in arithmetic, since a GPU may flush those.
 static Expr widen(Expr value, Type type) {
   FloatFormat wide(type);
-  Expr bits = value.bits().convert<arith::ExtUIOp>(getIntegerLike(value, wide.width));
+  Expr bits =
+      value.bits().convert<arith::ExtUIOp>(getIntegerLike(value, wide.width));
   uint64_t quietNaN = wide.getInfinityBits() | wide.getQuietBit();
   if (isa<Float8E8M0FNUType>(value.getElementType()))
     return (bits << wide.mantissa)
@@ -38,15 +39,40 @@ static Expr widen(Expr value, Type type) {
   Expr magnitude = bits & narrow.getMagnitudeMask();
   Expr shifted = magnitude << added;
   Expr subnormal = magnitude.convert<arith::TruncIOp>(getIntegerLike(value, 32))
-                       .convert<arith::SIToFPOp>(type) * narrow.getSubnormalStep();
-  Expr result = (shifted + (static_cast<uint64_t>(wide.bias - narrow.bias) << wide.mantissa))
-                    .replacedIf(magnitude.lessSigned(1 << narrow.mantissa), subnormal.bits());
+                       .convert<arith::SIToFPOp>(type) *
+                   narrow.getSubnormalStep();
+  Expr result = (shifted + (static_cast<uint64_t>(wide.bias - narrow.bias)
+                            << wide.mantissa))
+                    .replacedIf(magnitude.lessSigned(1 << narrow.mantissa),
+                                subnormal.bits());
   if (narrow.hasInfinity)
-    result = result.replacedIf(magnitude.equals(narrow.getInfinityBits()), wide.getInfinityBits());
+    result = result.replacedIf(magnitude.equals(narrow.getInfinityBits()),
+                               wide.getInfinityBits());
   if (narrow.hasNaN)
     result = result.replacedIf(
-        magnitude.like(narrow.largestBits + narrow.hasInfinity).lessSigned(magnitude), shifted | quietNaN);
-  return (result | ((bits ^ magnitude) << (wide.width - narrow.width))).bitcast(type);
+        magnitude.like(narrow.largestBits + narrow.hasInfinity)
+            .lessSigned(magnitude),
+        shifted | quietNaN);
+  return (result | ((bits ^ magnitude) << (wide.width - narrow.width)))
+      .bitcast(type);
+}
+
+/// For a float whose fields fit in those of f16, which the target widens.
+static Expr widenThroughHalf(Expr value) {
+  Builder &builder = value.getBuilder();
+  FloatFormat narrow(value.getElementType()), half(builder.getF16Type());
+  Expr bits = value.bits().convert<arith::ExtUIOp>(builder.getI16Type());
+  Expr moved = bits << (half.width - narrow.width);
+  if (narrow.bias != half.bias) {
+    Expr magnitude = bits & narrow.getMagnitudeMask();
+    moved = (moved & 0x8000) | (magnitude << (half.mantissa - narrow.mantissa));
+    if (narrow.hasNaN)
+      moved = moved.replacedIf(
+          magnitude.like(narrow.largestBits).lessSigned(magnitude), -1);
+  }
+  return moved.bitcast(builder.getF16Type())
+             .convert<arith::ExtFOp>(builder.getF32Type()) *
+         std::ldexp(1.0, half.bias - narrow.bias);
 }
 
 /// Rounds to nearest even. What overflows becomes infinity, else NaN, else the
@@ -54,39 +80,70 @@ static Expr widen(Expr value, Type type) {
 static Expr narrow(Expr value, Type type) {
   FloatFormat wide(value.getElementType()), narrow(type);
   int dropped = wide.mantissa - narrow.mantissa;
-  uint64_t rebias = static_cast<uint64_t>(wide.bias - narrow.bias) << wide.mantissa;
+  uint64_t rebias = static_cast<uint64_t>(wide.bias - narrow.bias)
+                    << wide.mantissa;
   Expr magnitude = value.bits() & wide.getMagnitudeMask();
-  Expr result = (magnitude + ((uint64_t{1} << (dropped - 1)) - 1 - rebias) + ((magnitude >> dropped) & 1)) >> dropped;
-  if (narrow.bias != wide.bias) {
-    // Adding this number rounds at the subnormals' last place.
-    Expr rounder = value.like(std::ldexp(narrow.getSubnormalStep(), wide.mantissa));
-    Expr subnormal = (magnitude.bitcast(value.getElementType()) + rounder).bits() - rounder.bits();
-    result = result.replacedIf(magnitude.lessSigned(rebias + (uint64_t{1} << wide.mantissa)), subnormal)
-                 .atMost(narrow.largestBits + narrow.hasNaN);
-  }
+  auto roundNormal = [&] {
+    return (magnitude + ((uint64_t{1} << (dropped - 1)) - 1) +
+            ((magnitude >> dropped) & 1)) >>
+           dropped;
+  };
+  // Adding a power of two rounds at the narrow type's last place, whether the
+  // value is normal there or not, and leaves the digits in the sum's low bits.
+  auto roundAny = [&] {
+    uint64_t leastNormal = rebias + (uint64_t{1} << wide.mantissa);
+    Expr bounded = magnitude.apply<arith::MinSIOp>(
+        rebias + ((narrow.largestBits + narrow.hasNaN) << dropped));
+    Expr exponent =
+        (bounded & wide.getInfinityBits()).apply<arith::MaxSIOp>(leastNormal);
+    Expr rounder = exponent + (static_cast<uint64_t>(dropped) << wide.mantissa);
+    Expr sum = bounded.bitcast(value.getElementType()) +
+               rounder.bitcast(value.getElementType());
+    return (sum.bits() - rounder) + ((exponent - leastNormal) >> dropped);
+  };
+  Expr result = narrow.bias == wide.bias ? roundNormal() : roundAny();
   if (narrow.hasInfinity)
-    result = result.replacedIf(magnitude.like(wide.getInfinityBits()).lessSigned(magnitude),
-                               ((magnitude >> dropped) & narrow.getMagnitudeMask()) | narrow.getQuietBit());
+    result = result.replacedIf(
+        magnitude.like(wide.getInfinityBits()).lessSigned(magnitude),
+        narrow.getMagnitudeMask());
   Expr sign = (value.bits() ^ magnitude) >> (wide.width - narrow.width);
-  return (result | sign).convert<arith::TruncIOp>(getIntegerLike(value, narrow.width)).bitcast(type);
+  return (result | sign)
+      .convert<arith::TruncIOp>(getIntegerLike(value, narrow.width))
+      .bitcast(type);
 }
 
 /// Whether the target's own conversion between `type` and f32 is exact.
 static bool isNative(Type type, plan::TargetAttr target) {
-  return type.isF32() || (type.isF64() && target.isCpu()) || (type.isF16() && target.has("f16c"));
+  return type.isF32() || (type.isF64() && target.isCpu()) ||
+         (type.isF16() && target.has("f16c"));
+}
+
+static bool widensHalves(plan::TargetAttr target) {
+  return target.has("f16c") ||
+         (target.has("float16") && target.has("float16-subnormals"));
 }
 
 static Value expandConversion(Expr value, Type to, plan::TargetAttr target) {
   Type from = value.getElementType(), f32 = value.getBuilder().getF32Type();
-  if (from.isF32() ? isNative(to, target) : to.isF32() && isNative(from, target))
+  bool widens =
+      isNative(from, target) || (from.isF16() && widensHalves(target));
+  if (from.isF32() ? isNative(to, target) : to.isF32() && widens)
     return nullptr;
   // Going through f32 would round twice.
   if (from.isF64())
     return narrow(value, to);
-  value = isNative(from, target) ? value.convert<arith::ExtFOp>(f32) : widen(value, f32);
+  if (widens)
+    value = value.convert<arith::ExtFOp>(f32);
+  else if (widensHalves(target) &&
+           isa<Float8E4M3FNType, Float8E5M2Type, Float4E2M1FNType>(from))
+    value = widenThroughHalf(value);
+  else
+    value = widen(value, f32);
   if (to.isF64())
-    return isNative(to, target) ? value.convert<arith::ExtFOp>(to) : widen(value, to);
-  return isNative(to, target) ? value.convert<arith::TruncFOp>(to) : narrow(value, to);
+    return isNative(to, target) ? value.convert<arith::ExtFOp>(to)
+                                : widen(value, to);
+  return isNative(to, target) ? value.convert<arith::TruncFOp>(to)
+                              : narrow(value, to);
 }
 
 /// For a CPU that would otherwise call libm.
@@ -94,23 +151,28 @@ static Value expandRounding(Expr value) {
   FloatFormat format(value.getElementType());
   double whole = std::ldexp(1.0, format.mantissa);
   Expr magnitude = value.apply<math::AbsFOp>();
-  Expr rounded = ((magnitude + whole) - whole).bits() | (value.bits() ^ magnitude.bits());
-  return value.replacedIf(magnitude < whole, rounded.bitcast(value.getElementType()));
+  Expr rounded =
+      ((magnitude + whole) - whole).bits() | (value.bits() ^ magnitude.bits());
+  return value.replacedIf(magnitude < whole,
+                          rounded.bitcast(value.getElementType()));
 }
 
 static void expand(Operation *op, plan::TargetAttr target) {
   ImplicitLocOpBuilder builder(op->getLoc(), op);
   Value expanded;
   if (isa<arith::ExtFOp, arith::TruncFOp>(op))
-    expanded = expandConversion({builder, op->getOperand(0)}, getElementTypeOrSelf(op->getResult(0)), target);
-  else if (isa<math::RoundEvenOp>(op) && target.isCpu() && !target.has("sse4.2"))
+    expanded = expandConversion({builder, op->getOperand(0)},
+                                getElementTypeOrSelf(op->getResult(0)), target);
+  else if (isa<math::RoundEvenOp>(op) && target.isCpu() &&
+           !target.has("sse4.2"))
     expanded = expandRounding({builder, op->getOperand(0)});
   if (expanded)
     IRRewriter(op).replaceOp(op, expanded);
 }
 
 namespace {
-struct ExpandConversions : smalti::impl::ExpandConversionsBase<ExpandConversions> {
+struct ExpandConversions
+    : smalti::impl::ExpandConversionsBase<ExpandConversions> {
   void runOnOperation() override {
     plan::TargetAttr target = plan::getTarget(getOperation());
     if (!target)

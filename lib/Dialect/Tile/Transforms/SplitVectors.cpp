@@ -71,8 +71,8 @@ private:
           TypeSwitch<Operation *, LogicalResult>(&op)
               .Case<scf::ForOp, scf::IfOp, scf::YieldOp>(
                   [&](Operation *control) { return splitControlFlow(control); })
-              .Case<arith::ConstantOp, arith::SelectOp, vector::ShuffleOp,
-                    vector::BroadcastOp, vector::ExtractOp,
+              .Case<arith::ConstantOp, arith::ExtFOp, arith::SelectOp,
+                    vector::ShuffleOp, vector::BroadcastOp, vector::ExtractOp,
                     vector::FromElementsOp, vector::BitCastOp, LoadOp, StoreOp>(
                   [&](auto typed) { return split(typed); })
               .Default([&](Operation *other) { return splitEach(other); });
@@ -154,6 +154,25 @@ private:
       }
       result.push_back({arith::ConstantOp::create(builder, element)});
     }
+    return success();
+  }
+
+  /// Only a device that widens f16 exactly still has this op.
+  LogicalResult split(arith::ExtFOp op) {
+    if (!getElementTypeOrSelf(op.getIn()).isF16())
+      return splitEach(op);
+    Fields result;
+    for (auto [word, shift] : fields[op.getIn()]) {
+      Value halves = vector::BitCastOp::create(
+          builder, VectorType::get(2, builder.getF16Type()),
+          vector::BroadcastOp::create(
+              builder, VectorType::get(1, word.getType()), word));
+      Expr half(builder,
+                vector::ExtractOp::create(builder, halves, shift / 16));
+      result.push_back(
+          {half.convert<arith::ExtFOp>(getElementTypeOrSelf(op.getType()))});
+    }
+    fields[op] = result;
     return success();
   }
 
@@ -252,7 +271,8 @@ private:
                              : field.word);
     }
     if (isa<vector::FMAOp>(op))
-      return {{math::FmaOp::create(builder, operands[0], operands[1], operands[2])}};
+      return {{math::FmaOp::create(builder, operands[0], operands[1],
+                                   operands[2])}};
     auto getSplitType = [&](Type type) {
       return isNarrow(type) ? builder.getI32Type() : getElementTypeOrSelf(type);
     };
@@ -281,9 +301,11 @@ private:
         (hasNarrowFloats && !isa<arith::BitcastOp, arith::SelectOp>(op)))
       return op->emitError() << "cannot compile '" << op->getName()
                              << "' on these types for a GPU";
-    int64_t lanes = op->getNumResults() ? countElements(op->getResultTypes()[0]) : 1;
+    int64_t lanes =
+        op->getNumResults() ? countElements(op->getResultTypes()[0]) : 1;
     for (int64_t lane : llvm::seq(lanes))
-      for (auto [result, field] : llvm::zip_equal(op->getResults(), splitOne(op, lane)))
+      for (auto [result, field] :
+           llvm::zip_equal(op->getResults(), splitOne(op, lane)))
         fields[result].push_back(field);
     return success();
   }

@@ -45,7 +45,8 @@ struct Rounding {
   static Rounding of(QuantizingOp op) {
     Rounding rounding{op.getConvention(), std::nullopt, op.getOverflow()};
     if (ArrayAttr range = op.getRangeAttr())
-      rounding.range.emplace(cast<IntegerAttr>(range[0]).getInt(), cast<IntegerAttr>(range[1]).getInt());
+      rounding.range.emplace(cast<IntegerAttr>(range[0]).getInt(),
+                             cast<IntegerAttr>(range[1]).getInt());
     return rounding;
   }
 
@@ -77,7 +78,8 @@ struct Reordering {
   }
   bool copiesBits() const {
     return isConversion() && !rounding.range &&
-           source.getType().getElementType() == result.getType().getElementType();
+           source.getType().getElementType() ==
+               result.getType().getElementType();
   }
 
   Quantized source, result;

@@ -65,10 +65,11 @@ AffineMap composeIndexing(AffineMap outer, AffineMap inner);
 /// Erases the unused ops without side effects in `root`.
 void eraseDeadOps(Operation *root);
 
-/// Hints on an `arith.divf` that only the rounding of its result matters, which
-/// lets a device divide approximately except near a tie. The first holds how far
-/// the quotient may yet be moved before it is rounded to an integer; the second,
-/// how many significant bits of it are kept.
+/// Hints that only the rounding of an op's result matters, which lets a device
+/// divide approximately except near a tie. The first is on the `arith.select`
+/// that clears NaN before a rounding to an integer within 2^18, and holds how
+/// far the value may yet move. The second is on an `arith.divf`, and holds how
+/// many significant bits are kept.
 inline constexpr StringLiteral kTieMarginAttrName = "smalti.tie_margin";
 inline constexpr StringLiteral kKeptBitsAttrName = "smalti.kept_bits";
 

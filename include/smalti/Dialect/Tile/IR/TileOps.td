@@ -109,6 +109,14 @@ def Tile_StoreBitsOp : Tile_Op<"store_bits",
   }];
 }
 
+def Tile_LookupOp : Tile_Op<"lookup", [Pure, SameOperandsAndResultType]> {
+  let summary = "Each byte's entry in a table of 256, for a CPU with AVX2";
+  let arguments = (ins AnyTypeOf<[I8, FixedVectorOfRankAndType<[1], [I8]>]>:$value,
+                       ConfinedAttr<DenseI8ArrayAttr, [DenseArrayCount<256>]>:$table);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "$value `in` $table attr-dict `:` type($result)";
+}
+
 def Tile_BarrierOp : Tile_Op<"barrier"> {
   let summary = "Waits for the workgroup or subgroup, and its shared memory";
   let arguments = (ins Tile_Scope:$scope);
