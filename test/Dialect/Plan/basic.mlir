@@ -24,7 +24,7 @@ module attributes {plan.target = #plan.target<"vulkan", model = "Some GPU", feat
     plan.require %n, %m, "the length"
     // CHECK: %[[X:.*]] = plan.constant dense<[3, 4]> : tensor<2xi32> -> memref<2xi32>
     %x = plan.constant dense<[3, 4]> : tensor<2xi32> -> memref<2xi32>
-    // CHECK: plan.dispatch @kernel[%arg1] (%[[X]]) -> (%arg0) : (memref<2xi32>) -> (memref<?xi32>)
+    // CHECK: plan.dispatch @kernel[%arg1] (%[[X]]) -> (%arg0) : (memref<2xi32>) -> memref<?xi32>
     plan.dispatch @kernel[%n] (%x) -> (%y) : (memref<2xi32>) -> (memref<?xi32>)
     return
   }
