@@ -137,8 +137,11 @@ def against_onnxruntime(settings: Settings, machine: str) -> None:
         f"Quantized addition on {machine}", "ui8 + ui8", "Smalti", "ONNX Runtime", "ratio"
     )
     rng = np.random.default_rng(settings.seed)
-    for shape in [(128, 56, 56)] * 4 + [(32, 56, 56)]:
-        scales = rng.uniform(0.02, 0.06, 3) * [1, 1, 2]
+    draws = [((128, 56, 56), rng.uniform(0.02, 0.06, 3) * [1, 1, 2]) for _ in range(4)]
+    draws.append(((32, 56, 56), draws[0][1]))
+    # Round scales put many sums on a tie, where no cheaper formula is exact.
+    draws.append(((128, 56, 56), np.array([0.03, 0.05, 0.04])))
+    for shape, scales in draws:
         a, b, c = (Side("ui8", "abc", scale, int(rng.integers(100, 150))) for scale in scales)
         case = Elementwise(shape, (a, b), c, "add")
         name = (

@@ -74,9 +74,8 @@ class Elementwise:
                 type_ = f"tensor<{''.join(f'{size}x' for size in values.shape)}{element}>"
                 fields.append(f"{kind}(%{kind}{index} : {type_})")
                 if self.is_constant:
-                    lines.append(
-                        f'%{kind}{index} = arith.constant dense<"0x{values.tobytes().hex()}"> : {type_}'
-                    )
+                    value = f'dense<"0x{values.tobytes().hex()}">'
+                    lines.append(f"%{kind}{index} = arith.constant {value} : {type_}")
                 else:
                     arguments.append(f"%{kind}{index}: {type_}")
                     parameters.append(values)
@@ -88,8 +87,8 @@ class Elementwise:
         lines.append(
             f"%y = {op} {operands} {clauses[-1]} {self.options} : {', '.join(types)} -> {output}"
         )
-        body = "\n".join(lines)
-        source = f"func.func @main({', '.join(arguments)}) -> {output} {{\n{body}\nreturn %y : {output}\n}}"
+        header = f"func.func @main({', '.join(arguments)}) -> {output} {{"
+        source = "\n".join([header, *lines, f"return %y : {output}", "}"])
         return source, parameters
 
     @property

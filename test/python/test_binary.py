@@ -58,7 +58,8 @@ def check(
     values = np.clip(values, *f32(clamp)) if clamp else values
     expected = quantize(values, element, quantizations[2], convention)
     output = program.type(expected.shape, element, tags[2])
-    text = f"smalti.binary {op} {a} {clauses[0]}, {b} {clauses[1]} {clauses[2]} {options} : {a_type}, {b_type} -> {output}"
+    operands = f"{a} {clauses[0]}, {b} {clauses[1]} {clauses[2]}"
+    text = f"smalti.binary {op} {operands} {options} : {a_type}, {b_type} -> {output}"
     assert_same_bits(program.run(target, text, output), physical(expected, tags[2]))
     return expected
 
@@ -102,6 +103,16 @@ def test_all_pairs_with_any_constants(target, seed):
         alpha=0.75 if seed == 1 else None,
         clamp=(0.0, 6.0) if seed > 5 else None,
     )
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_all_pairs_with_decimal_scales(target, seed):
+    """Their ratios put a few sums so near a tie that fixed point needs exceptions, or fails."""
+    rng = np.random.default_rng(seed)
+    lhs, rhs = np.meshgrid(every_value("i8"), every_value("ui8"))
+    scales = np.round(rng.uniform(0.01, 0.1, 3), 3 + seed % 3)
+    quantizations = [Quantization.of(scale, rng.integers(0, 128)) for scale in scales]
+    check(target, "add", lhs, rhs, ["i8", "ui8"][seed % 2], quantizations)
 
 
 @pytest.mark.parametrize("seed", range(24))

@@ -15,6 +15,7 @@ from support import (
 
 import smalti
 
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 SUM = {"f32": "f32", "f16": "f32", "i8": "i32"}
 SIZES = [0, 1, 2, 5, 7, 15, 16, 17, 31, 32, 33, 63, 64, 65, 127, 128, 129, 211]
 every_type = pytest.mark.parametrize("element", SUM)

@@ -38,7 +38,7 @@ def skip_without_f64(target, *elements):
 
 
 def hard_values(element):
-    """Every value of a narrow type. Of a wide one: each narrower type's ties, and their neighbours."""
+    """Every value of a narrow type. Of a wide one, narrower types' ties and their neighbours."""
     if width(element) <= 16:
         return every_value(element)
     rng, dtype = np.random.default_rng(0), DTYPES[element]
@@ -127,10 +127,12 @@ def test_random_parameters_and_sums(target, seed):
     program = Program(is_open=seed % 5 == 1 and rank < 3)
     name, type_ = program.input(array, tags[0])
     output = program.type(shape, element, tags[1])
-    text = f"{name} {program.clause('from', quantizations[0])} {program.clause('to', quantizations[1])}"
+    clauses = [program.clause(*pair) for pair in zip(("from", "to"), quantizations, strict=False)]
+    text = f"{name} {' '.join(clauses)}"
     values = dequantize(array, quantizations[0])
     if has_sum:
-        text += f" sum({program.input(earlier, tags[1])[0]} : {output}) {program.clause('from', quantizations[2])}"
+        previous, _ = program.input(earlier, tags[1])
+        text += f" sum({previous} : {output}) {program.clause('from', quantizations[2])}"
         values = values + dequantize(earlier, quantizations[2])
     result = program.run(
         target, f"smalti.reorder {text} convention {convention} : {type_} -> {output}", output
@@ -257,7 +259,8 @@ def test_sum_in_place(target, element, tag, is_open):
     position = len(program.inputs)
     previous, output = program.input(earlier, tag)
     halves = Quantization.of(0.5, 1)
-    text = f"smalti.reorder {name} sum({previous} : {output}) {program.clause('from', halves)} : {type_} -> {output}"
+    clause = f"sum({previous} : {output}) {program.clause('from', halves)}"
+    text = f"smalti.reorder {name} {clause} : {type_} -> {output}"
     memory = program.inputs[position]
     assert program.compile(target, text, output)(*program.inputs, out=memory) is memory
     assert_same_bits(

@@ -152,6 +152,32 @@ struct LowerLookup : ConvertOpToLLVMPattern<tile::LookupOp> {
   }
 };
 
+struct LowerSaturate : ConvertOpToLLVMPattern<tile::SaturateOp> {
+  using ConvertOpToLLVMPattern::ConvertOpToLLVMPattern;
+  LogicalResult
+  matchAndRewrite(tile::SaturateOp op, OpAdaptor operands,
+                  ConversionPatternRewriter &rewriter) const override {
+    ImplicitLocOpBuilder builder(op.getLoc(), rewriter);
+    auto pack = [&](StringRef name, Type type, ValueRange pair) {
+      return LLVM::CallIntrinsicOp::create(
+                 builder, type, builder.getStringAttr("llvm.x86.avx2." + name),
+                 pair)
+          .getResult(0);
+    };
+    Type halves = VectorType::get(16, builder.getI16Type());
+    Value low = pack("packssdw", halves, operands.getOperands().take_front(2));
+    Value high = pack("packssdw", halves, operands.getOperands().take_back(2));
+    Value bytes = pack(op.getIsUnsigned() ? "packuswb" : "packsswb",
+                       op.getType(), {low, high});
+    // Each 16 bytes now hold four lanes of each operand: a 4x4 transpose away.
+    SmallVector<int64_t> mask;
+    for (int64_t byte : llvm::seq(32))
+      mask.push_back((byte / 16 * 16) + (byte % 4 * 4) + (byte % 16 / 4));
+    rewriter.replaceOpWithNewOp<vector::ShuffleOp>(op, bytes, bytes, mask);
+    return success();
+  }
+};
+
 struct LowerUkernel : ConvertOpToLLVMPattern<tile::UkernelOp> {
   using ConvertOpToLLVMPattern::ConvertOpToLLVMPattern;
   LogicalResult
@@ -243,9 +269,8 @@ static LogicalResult convert(plan::VariantOp variant) {
   ub::populateUBToLLVMConversionPatterns(types, patterns);
   populateMathToLLVMConversionPatterns(types, patterns);
   populateVectorToLLVMConversionPatterns(types, patterns);
-  patterns
-      .add<LowerLoad, LowerStore, LowerStoreBits, LowerLookup, LowerUkernel>(
-          types);
+  patterns.add<LowerLoad, LowerStore, LowerStoreBits, LowerLookup,
+               LowerSaturate, LowerUkernel>(types);
 
   ConversionTarget target(*context);
   target.addLegalDialect<LLVM::LLVMDialect>();

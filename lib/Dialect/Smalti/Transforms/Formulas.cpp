@@ -11,13 +11,10 @@
 using namespace smalti;
 using namespace mlir::arith;
 
-/// Adding this to an f32 below 2^22 leaves its nearest integer in the low bits.
-static constexpr double kRounder = 0x1.8p23;
-
 static Type getF32(const Expr &x) { return x.getBuilder().getF32Type(); }
 static Type getI32(const Expr &x) { return x.getBuilder().getI32Type(); }
 
-static Expr toI32(const Typed &x) {
+Expr smalti::toI32(const Typed &x) {
   return x.type.isUnsignedInteger() ? x.value.convert<ExtUIOp>(getI32(x.value))
                                     : x.value.convert<ExtSIOp>(getI32(x.value));
 }
@@ -37,8 +34,9 @@ static Expr clampNumber(Expr x, Value least, Value greatest) {
           MinNumFOp::create(builder, raised, greatest, FastMathFlags::nnan)};
 }
 
-static Expr clampSigned(Expr x, int64_t least, int64_t greatest) {
-  return x.apply<MaxSIOp>(least).apply<MinSIOp>(greatest);
+Expr smalti::saturate(Expr x, int64_t least, int64_t greatest, Type type) {
+  return x.apply<MaxSIOp>(least).apply<MinSIOp>(greatest).convert<TruncIOp>(
+      getScalarType(type));
 }
 
 /// Whether a zero point is known to be far smaller than `kRounder`.
@@ -52,8 +50,7 @@ static bool isNear(const Typed &zeroPoint) {
 /// `f32(x - zero)` for 16 bits or fewer. Putting the bits into a float's own is
 /// quicker on a GPU than converting them.
 static Expr subtractNear(const Typed &x, const Typed &zero) {
-  uint32_t base = std::bit_cast<uint32_t>(static_cast<float>(kRounder)) -
-                  getIntegerRange(x.type).first;
+  uint32_t base = kRounderBits - getIntegerRange(x.type).first;
   Type f32 = getF32(x.value);
   return (x.value.convert<ExtUIOp>(getI32(x.value)) ^ base).bitcast(f32) -
          (toI32(zero) + base).bitcast(f32);
@@ -123,7 +120,7 @@ static Expr roundFar(Expr x, Expr zero, int64_t least, int64_t greatest) {
   Expr sum = ((high << 16) | (low & 0xFFFF))
                  .replacedIf(high.lessSigned(INT16_MIN), INT32_MIN)
                  .replacedIf(high.like(INT16_MAX).lessSigned(high), INT32_MAX);
-  return clampSigned(sum, least, greatest);
+  return saturate(sum, least, greatest, getI32(x));
 }
 
 /// `sat(rne(x) + zeroPoint)`, or the zero point for NaN.

@@ -20,6 +20,15 @@ struct ScalarParameters {
   std::optional<Typed> scale, zeroPoint;
 };
 
+/// Adding this to an f32 below 2^22 leaves its nearest integer in the low bits.
+inline constexpr float kRounder = 0x1.8p23F;
+inline constexpr uint32_t kRounderBits = std::bit_cast<uint32_t>(kRounder);
+
+/// The integer `x`, extended as its sign says.
+Expr toI32(const Typed &x);
+/// The i32 `x`, clamped and then truncated to `type`.
+Expr saturate(Expr x, int64_t least, int64_t greatest, Type type);
+
 /// `fl(f32(x - zeroPoint) * scale)`.
 Expr dequantize(const Typed &x, const ScalarParameters &parameters);
 

@@ -1,4 +1,4 @@
-#include "smalti/Dialect/Smalti/IR/Smalti.h"
+#include "Formulas.h"
 #include "smalti/Passes.h"
 #include "smalti/Reference/ScalarEvaluator.h"
 #include "smalti/Support/Expr.h"
@@ -135,6 +135,15 @@ struct Tightest {
 };
 } // namespace
 
+static Row getRow(const Table &table, uint64_t number, Type resultType) {
+  std::array<int64_t, 2> inputs{};
+  for (auto [input, bits, type] :
+       llvm::zip(inputs, table.getArguments(number), table.types))
+    input = std::lround(reference::toDouble(bits, type));
+  return {inputs[0], inputs[1],
+          std::lround(reference::toDouble(table.results[number], resultType))};
+}
+
 /// Sets the offset that leaves the fewest exceptions, if one leaves few enough.
 /// Each row bounds it from both sides, and an exception is a bound given up.
 static bool chooseOffset(ArrayRef<Row> rows, FixedPoint &fit,
@@ -176,18 +185,12 @@ static std::optional<FixedPoint> fitFixedPoint(const Table &table,
                                                Type resultType, Slopes guess) {
   std::vector<Row> rows;
   double reach = 1;
-  for (uint64_t row : llvm::seq(table.size())) {
-    std::array<int64_t, 2> inputs{};
-    for (auto [input, bits, type] :
-         llvm::zip(inputs, table.getArguments(row), table.types))
-      input = std::lround(reference::toDouble(bits, type));
-    rows.push_back(
-        {inputs[0], inputs[1],
-         std::lround(reference::toDouble(table.results[row], resultType))});
+  for (uint64_t number : llvm::seq(table.size())) {
+    const Row &row = rows.emplace_back(getRow(table, number, resultType));
     reach = std::max({reach,
-                      std::abs(double(inputs[0]) * guess[0]) +
-                          std::abs(double(inputs[1]) * guess[1]),
-                      std::abs(double(rows.back().result))});
+                      std::abs(double(row.a) * guess[0]) +
+                          std::abs(double(row.b) * guess[1]),
+                      std::abs(double(row.result))});
   }
   auto [lowest, highest] = std::ranges::minmax(rows, {}, &Row::result);
   if (!std::isless(reach, 0x1p20))
@@ -212,6 +215,17 @@ static std::optional<FixedPoint> fitFixedPoint(const Table &table,
   return best;
 }
 
+/// Puts `replacement` in the place of `old` if no result changes.
+static bool tryReplacing(Value old, Value replacement, const Table &table) {
+  SmallVector<OpOperand *> uses(llvm::make_pointer_range(old.getUses()));
+  old.replaceAllUsesWith(replacement);
+  if (table.isMatchedBy(*old.getParentRegion()))
+    return true;
+  for (OpOperand *use : uses)
+    use->set(old);
+  return false;
+}
+
 static bool tryFixedPoint(MapOp op, const Table &table) {
   Type resultType = op.getType().getElementType();
   auto isNarrowInteger = [](Type type) {
@@ -226,48 +240,43 @@ static bool tryFixedPoint(MapOp op, const Table &table) {
   if (!fit)
     return false;
 
+  // A clamp to the type's own range is free on some devices.
+  auto [least, greatest] = getIntegerRange(resultType);
+  auto getValue = [&](uint64_t number) {
+    Row row = getRow(table, number, resultType);
+    return ((row.a * fit->slopes[0]) + (row.b * fit->slopes[1]) +
+            fit->offset) >>
+           fit->shift;
+  };
+  auto values = llvm::map_to_vector(llvm::seq(table.size()), getValue);
+  fit->least = *llvm::min_element(values) < fit->least ? fit->least : least;
+  fit->greatest =
+      *llvm::max_element(values) > fit->greatest ? fit->greatest : greatest;
+
   Region region;
   buildScalarRegion(
       region, op.getLoc(), table.types,
       [&](ImplicitLocOpBuilder &builder, ValueRange inputs) {
-        Type i32 = builder.getI32Type();
-        std::optional<Expr> sum;
-        for (auto [input, type, slope] :
-             llvm::zip(inputs, table.types, fit->slopes)) {
-          Expr narrow(builder, input);
-          Expr term =
-              (type.isUnsignedInteger() ? narrow.convert<ExtUIOp>(i32)
-                                        : narrow.convert<ExtSIOp>(i32)) *
-              slope;
-          sum = sum ? *sum + term : term + fit->offset;
+        SmallVector<Expr> values;
+        for (auto [input, type] : llvm::zip_equal(inputs, table.types))
+          values.push_back(toI32({{builder, input}, type}));
+        Expr sum = values[0].like(fit->offset);
+        for (auto [value, slope] : llvm::zip(values, fit->slopes))
+          sum = sum + (value * slope);
+        Expr result = sum.apply<ShRSIOp>(fit->shift);
+        for (uint64_t number : fit->exceptions) {
+          Row row = getRow(table, number, resultType);
+          Expr isRow = values[0].equals(row.a);
+          result = result.replacedIf(
+              values.size() == 1 ? isRow : isRow & values[1].equals(row.b),
+              row.result);
         }
-        Expr result = sum->apply<ShRSIOp>(fit->shift)
-                          .apply<MaxSIOp>(fit->least)
-                          .apply<MinSIOp>(fit->greatest)
-                          .convert<TruncIOp>(getScalarType(resultType));
-        for (uint64_t row : fit->exceptions) {
-          SmallVector<uint64_t, 4> arguments = table.getArguments(row);
-          Expr isRow = Expr(builder, inputs.front()).equals(arguments.front()) &
-                       Expr(builder, inputs.back()).equals(arguments.back());
-          result = result.replacedIf(isRow, table.results[row]);
-        }
-        return result;
+        return saturate(result, fit->least, fit->greatest, resultType);
       });
   if (!table.isMatchedBy(region))
     return false;
   op.getRegion().takeBody(region);
   return true;
-}
-
-/// Puts `replacement` in the place of `old` if no result changes.
-static bool tryReplacing(Value old, Value replacement, const Table &table) {
-  SmallVector<OpOperand *> uses(llvm::make_pointer_range(old.getUses()));
-  old.replaceAllUsesWith(replacement);
-  if (table.isMatchedBy(*old.getParentRegion()))
-    return true;
-  for (OpOperand *use : uses)
-    use->set(old);
-  return false;
 }
 
 static void tryMultiplying(DivFOp op, const Table &table) {
@@ -282,6 +291,28 @@ static void tryMultiplying(DivFOp op, const Table &table) {
     if (std::isnormal(factor) &&
         tryReplacing(op, Expr(builder, op.getLhs()) * factor, table))
       return;
+}
+
+/// A last rounding clamps as floats, in case they are huge. If they never are,
+/// clamping afterwards is cheaper.
+static void tryClampingIntegers(MapOp op, const Table &table) {
+  Type type = op.getType().getElementType();
+  auto clamps = llvm::to_vector(op.getRegion().getOps<MaxNumFOp>());
+  if (clamps.empty() || !type.isInteger(8))
+    return;
+  auto sum = getYielded(op.getRegion()).getDefiningOp<TruncIOp>();
+  if (!sum || !sum.getIn().getType().isInteger(32) ||
+      !clamps.back()->hasOneUse())
+    return;
+  // What is truncated still has the rounder's bits above the result's.
+  ImplicitLocOpBuilder builder(op.getLoc(), &op.getBody()->back());
+  auto [least, greatest] = getIntegerRange(type);
+  Value clamped = saturate(Expr(builder, sum.getIn()) - kRounderBits, least,
+                           greatest, type);
+  if (tryReplacing(sum, clamped, table) &&
+      !tryReplacing(clamps.back()->user_begin()->getResult(0),
+                    clamps.back().getLhs(), table))
+    clamped.replaceAllUsesWith(sum);
 }
 
 static bool isExpensive(Operation &op) { return isa<DivFOp, SelectOp>(op); }
@@ -304,10 +335,19 @@ static void prove(MapOp op) {
   for (DivFOp division : op.getRegion().getOps<DivFOp>())
     tryMultiplying(division, table);
   eraseDeadOps(op);
-  bool divides = !op.getRegion().getOps<DivFOp>().empty();
-  for (SelectOp select : op.getRegion().getOps<SelectOp>())
-    if (!divides || !select->hasAttr(kTieMarginAttrName))
-      tryReplacing(select, select.getFalseValue(), table);
+  for (SelectOp select : op.getRegion().getOps<SelectOp>()) {
+    Operation *kept = select.getFalseValue().getDefiningOp();
+    Attribute margin = select->getAttr(kTieMarginAttrName);
+    // The op before it was used only here and in the test for NaN.
+    bool inherits =
+        margin && kept && llvm::all_of(kept->getUsers(), [&](Operation *user) {
+          return user == select ||
+                 user == select.getCondition().getDefiningOp();
+        });
+    if (tryReplacing(select, select.getFalseValue(), table) && inherits)
+      kept->setAttr(kTieMarginAttrName, margin);
+  }
+  tryClampingIntegers(op, table);
   eraseDeadOps(op);
 }
 

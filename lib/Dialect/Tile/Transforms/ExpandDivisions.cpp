@@ -123,12 +123,14 @@ struct Chain {
     for (Operation *step : steps) {
       Expr operand(builder, step->getOperand(1));
       Expr factor = isa<DivFOp>(step) ? estimateInverse(operand) : operand;
-      // Quantized data is often zero, whose inverse is rightly infinite.
       Expr size = operand.apply<math::AbsFOp>();
-      Expr isModerate = dividesByData() && step == steps.front()
-                            ? size < kModerate
-                            : (size < kModerate) & (size > 1 / kModerate);
-      factor = factor.like(NAN).replacedIf(isModerate, factor);
+      factor = factor.like(NAN).replacedIf(
+          (size < kModerate) & (size > 1 / kModerate), factor);
+      // Quantized data is often zero, so dividing by that must stay quick.
+      if (dividesByData() && step == steps.front())
+        factor = factor.replacedIf(
+            operand.equals(0),
+            (operand.bits() | kInfinity).bitcast(operand.getElementType()));
       value = value * factor;
     }
     return value;
@@ -175,8 +177,9 @@ static Expr roundsToSameFloat(Expr estimate, int64_t keptBits) {
 /// unless some lane is near a tie.
 static void estimateIfHinted(Operation *op) {
   auto select = dyn_cast<SelectOp>(op);
-  auto margin =
-      select ? op->getAttrOfType<FloatAttr>(kTieMarginAttrName) : nullptr;
+  auto margin = isa<SelectOp, DivFOp, MulFOp>(op)
+                    ? op->getAttrOfType<FloatAttr>(kTieMarginAttrName)
+                    : nullptr;
   auto kept = isa<DivFOp>(op)
                   ? op->getAttrOfType<IntegerAttr>(kKeptBitsAttrName)
                   : nullptr;

@@ -66,10 +66,10 @@ AffineMap composeIndexing(AffineMap outer, AffineMap inner);
 void eraseDeadOps(Operation *root);
 
 /// Hints that only the rounding of an op's result matters, which lets a device
-/// divide approximately except near a tie. The first is on the `arith.select`
-/// that clears NaN before a rounding to an integer within 2^18, and holds how
-/// far the value may yet move. The second is on an `arith.divf`, and holds how
-/// many significant bits are kept.
+/// divide approximately except near a tie. The first is for a rounding to an
+/// integer within 2^18, and holds how far the value may yet move; it may be on
+/// the `arith.select` that clears NaN. The second is on an `arith.divf`, and
+/// holds how many significant bits are kept.
 inline constexpr StringLiteral kTieMarginAttrName = "smalti.tie_margin";
 inline constexpr StringLiteral kKeptBitsAttrName = "smalti.kept_bits";
 

@@ -117,6 +117,21 @@ def Tile_LookupOp : Tile_Op<"lookup", [Pure, SameOperandsAndResultType]> {
   let assemblyFormat = "$value `in` $table attr-dict `:` type($result)";
 }
 
+def Tile_SaturateOp : Tile_Op<"saturate", [Pure]> {
+  let summary = "Narrows four vectors of i32 to bytes in turn, for a CPU with AVX2";
+  let description = [{
+    Byte `4 * i + j` is lane `i` of operand `j`, clamped to the range of a signed
+    or an `unsigned` byte.
+  }];
+  defvar words = FixedVectorOfLengthAndType<[8], [I32]>;
+  let arguments = (ins words:$first, words:$second, words:$third, words:$fourth,
+                       UnitAttr:$is_unsigned);
+  let results = (outs FixedVectorOfLengthAndType<[32], [I8]>:$result);
+  let assemblyFormat = [{
+    (`unsigned` $is_unsigned^)? operands attr-dict `:` functional-type(operands, results)
+  }];
+}
+
 def Tile_BarrierOp : Tile_Op<"barrier"> {
   let summary = "Waits for the workgroup or subgroup, and its shared memory";
   let arguments = (ins Tile_Scope:$scope);
