@@ -52,6 +52,10 @@ size_t smalti_tensor_bytes(const smalti_tensor *tensor) {
 }
 
 size_t runtime::checkedBytes(const smalti_tensor &tensor) {
+  for (int64_t size : shapeOf(tensor))
+    if (size < 0)
+      throw Error(SMALTI_INVALID_ARGUMENT,
+                  "these inputs make a size negative: ", size);
   size_t bytes = smalti_tensor_bytes(&tensor);
   if (bytes > kMaxTensorBytes)
     throw Error(SMALTI_OUT_OF_MEMORY, typeName(tensor),

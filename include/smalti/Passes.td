@@ -32,6 +32,8 @@ def FuseMaps : Pass<"smalti-fuse-maps", "::mlir::ModuleOp"> {
   let description = [{
     The regions are composed as they stand, so every rounding is kept.
   }];
+  let dependentDialects = ["::smalti::plan::PlanDialect",
+                           "::mlir::affine::AffineDialect"];
 }
 
 def ProveFormulas : Pass<"smalti-prove-formulas", "::mlir::ModuleOp"> {

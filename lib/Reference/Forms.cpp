@@ -72,9 +72,6 @@ static FailureOr<Tensor> tabulate(FormOp op, const Frame &frame, Region &region,
 
 static FailureOr<Shape> getCheckedSizes(FormOp op, const Frame &frame) {
   Shape sizes = frame.getSizes(op.getSizes());
-  if (llvm::any_of(sizes, [](int64_t size) { return size < 0; }))
-    return emitError(op.getLoc())
-           << "a size is negative: " << formatShape(sizes);
   for (auto [index, input] : llvm::enumerate(op.getInputs())) {
     Layout layout = op.getInputLayout(index);
     Shape shape = layout.getPhysicalShape(sizes);

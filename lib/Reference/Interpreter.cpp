@@ -1,4 +1,5 @@
 #include "Frame.h"
+#include "smalti/Dialect/Plan/IR/Plan.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -70,6 +71,10 @@ static Tensor getConstant(DenseElementsAttr value) {
 }
 
 static LogicalResult step(Operation *op, Frame &frame) {
+  for (Value operand : op->getOperands())
+    if (int64_t size = frame.sizes.lookup(operand);
+        size < 0 && isa<SmaltiDialect>(op->getDialect()))
+      return emitError(op->getLoc()) << "a size is negative: " << size;
   return TypeSwitch<Operation *, LogicalResult>(op)
       .Case<MatmulOp, Mmt4dOp, PackOp, UnpackOp, ReorderOp, QuantizeOp,
             DequantizeOp, DynamicQuantizeOp, BinaryOp, SizedOp, MapOp,
@@ -83,6 +88,15 @@ static LogicalResult step(Operation *op, Frame &frame) {
                              typed.getResult().getType().getShape());
         frame.tensors[typed.getResult()] = std::move(*result);
         return success();
+      })
+      .Case([&](plan::RequireOp require) -> LogicalResult {
+        int64_t size = frame.sizes[require.getSize()],
+                expected = frame.sizes[require.getExpected()];
+        if (size == expected)
+          return success();
+        return emitError(op->getLoc())
+               << "the inputs do not fit together: " << require.getMessage()
+               << " is " << size << ", but must be " << expected;
       })
       .Case([](QuantizationOp) { return success(); })
       .Case([&](arith::ConstantOp constant) {

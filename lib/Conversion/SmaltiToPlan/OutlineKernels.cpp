@@ -182,8 +182,9 @@ private:
         }))
       return op->emitError("run --smalti-materialize-layouts before outlining");
     return TypeSwitch<Operation *, LogicalResult>(op)
-        .Case<arith::ConstantOp, tensor::DimOp, affine::AffineApplyOp, FormOp,
-              func::ReturnOp>([&](auto typed) { return planOp(typed); })
+        .Case<arith::ConstantOp, tensor::DimOp, affine::AffineApplyOp,
+              plan::RequireOp, FormOp, func::ReturnOp>(
+            [&](auto typed) { return planOp(typed); })
         .Default([](Operation *other) -> LogicalResult {
           return other->emitOpError(
               "is not an inner form, so it has no kernel");
@@ -222,12 +223,23 @@ private:
     return success();
   }
 
+  LogicalResult planOp(plan::RequireOp op) {
+    require(sizes[op.getSize()], sizes[op.getExpected()], op.getMessage());
+    return success();
+  }
+
   LogicalResult planOp(FormOp op) {
     SmallVector<AffineExpr> loops;
     for (OpFoldResult size : op.getSizes())
       loops.push_back(isa<Value>(size) ? sizes[cast<Value>(size)]
                                        : builder.getAffineConstantExpr(
                                              *getConstantIntValue(size)));
+    for (AffineExpr size : loops)
+      if (auto constant = dyn_cast<AffineConstantExpr>(size);
+          constant &&
+          (constant.getValue() < 0 || constant.getValue() > kMaxElements))
+        return emitError(op.getLoc())
+               << "expected a size from 0 to 2^44, not " << constant.getValue();
     SmallVector<Value> inputs;
     for (auto [index, tensor] : llvm::enumerate(op.getInputs())) {
       const Buffer &input = buffers[tensor];
@@ -302,12 +314,10 @@ private:
                                            materialize(builder, size, symbols));
   }
 
-  void require(AffineExpr size, AffineExpr expected, size_t axis,
-               StringRef name) {
+  void require(AffineExpr size, AffineExpr expected, const Twine &what) {
     if (size != expected && required.insert({size, expected}).second)
-      plan::RequireOp::create(
-          builder, getValue(size), getValue(expected),
-          ("dimension " + Twine(axis) + " of " + name).str());
+      plan::RequireOp::create(builder, getValue(size), getValue(expected),
+                              what.str());
   }
 
   void requireShape(const Buffer &buffer, const Layout &layout,
@@ -315,8 +325,8 @@ private:
     auto type = cast<MemRefType>(buffer.memref.getType());
     for (auto [axis, factor] : llvm::enumerate(layout.getFactors()))
       if (factor.dim != Layout::kNoDim || type.isDynamicDim(axis))
-        require(buffer.shape[axis], getExtent(factor, loops), axis,
-                buffer.name);
+        require(buffer.shape[axis], getExtent(factor, loops),
+                "dimension " + Twine(axis) + " of " + buffer.name);
   }
 
   Buffer allocate(FormOp op, ArrayRef<AffineExpr> loops) {
@@ -331,7 +341,8 @@ private:
       } else {
         AffineExpr declared =
             builder.getAffineConstantExpr(type.getDimSize(axis));
-        require(std::exchange(extent, declared), declared, axis, result.name);
+        require(std::exchange(extent, declared), declared,
+                "dimension " + Twine(axis) + " of " + result.name);
       }
       result.shape.push_back(extent);
     }

@@ -25,7 +25,7 @@ struct Digit {
 
 } // namespace
 
-static constexpr int64_t kWorkgroupSize = 128;
+static constexpr int64_t kWorkgroupSize = 128, kCacheLineBytes = 64;
 
 static Budget getCpuBudget(plan::TargetAttr target, MapOp op,
                            const Operands &operands) {
@@ -49,7 +49,8 @@ static Budget getCpuBudget(plan::TargetAttr target, MapOp op,
         std::min(blockElements,
                  std::max(elements.getConstant() / (cores * kTasksPerCore),
                           kMinTaskElements));
-  return {64, isLight ? 256 : 128, int64_t{1} << 20, blockElements};
+  return {kCacheLineBytes, isLight ? 256 : 128, int64_t{1} << 20,
+          blockElements};
 }
 
 static Budget getGpuBudget(const Operands &operands) {
@@ -113,6 +114,24 @@ static Indices locate(KernelBuilder &builder, Index id, ArrayRef<Digit> digits,
   return origin;
 }
 
+/// A CPU's own prefetchers follow only a few streams. Where a tile reads more,
+/// this asks for what it will read some steps further along `dim`.
+static void prefetch(KernelBuilder &builder, const TileMap &map, Tile tile,
+                     unsigned dim) {
+  constexpr int64_t kTilesAhead = 4, kManyStreams = 4;
+  tile.origin[dim] = tile.origin[dim] + (kTilesAhead * tile.shape[dim]);
+  for (const View &view : map.inputs) {
+    if (view.isRandom || !view.isDistinctOver(tile) ||
+        std::ssize(view.findRuns(tile, INT64_MAX)) < kManyStreams)
+      continue;
+    for (const Run &run :
+         view.findRuns(tile, 8 * kCacheLineBytes / view.getElementBits()))
+      tile::PrefetchOp::create(
+          builder, view.memory,
+          builder.getValue((run.offset * view.getElementBits()).floorDiv(8)));
+  }
+}
+
 static void walkBlock(KernelBuilder &builder, const TileMap &map, Tile tile,
                       ArrayRef<Digit> digits) {
   if (digits.empty())
@@ -124,6 +143,8 @@ static void walkBlock(KernelBuilder &builder, const TileMap &map, Tile tile,
     count = builder.min(count, all - start.floorDiv(step));
   builder.loop(count, [&](Index at) {
     tile.origin[dim] = start + (at * step);
+    if (digits.size() == 1)
+      prefetch(builder, map, tile, dim);
     walkBlock(builder, map, tile, digits.drop_front());
   });
 }

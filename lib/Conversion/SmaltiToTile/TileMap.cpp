@@ -146,8 +146,7 @@ groupElements(KernelBuilder &builder, const TileMap &map, const Tile &tile) {
   const View *widest = &map.output;
   int64_t narrowestBits = map.output.getElementBits();
   for (const View &input : map.inputs) {
-    if (input.isRandom ||
-        std::ssize(input.findRuns(tile, 1)) < tile.countElements())
+    if (input.isRandom || !input.isDistinctOver(tile))
       continue;
     if (input.getElementBits() > widest->getElementBits())
       widest = &input;

@@ -46,6 +46,11 @@ struct View {
   /// share a place, only the first is listed.
   SmallVector<Run> findRuns(const Tile &tile, int64_t maxLength) const;
 
+  /// Whether no two of the tile's elements share a place.
+  bool isDistinctOver(const Tile &tile) const {
+    return std::ssize(findRuns(tile, 1)) == tile.countElements();
+  }
+
   Lanes load(KernelBuilder &builder, const Tile &tile) const;
   void store(KernelBuilder &builder, const Tile &tile,
              ArrayRef<Lane> lanes) const;

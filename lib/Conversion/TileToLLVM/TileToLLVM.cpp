@@ -70,6 +70,20 @@ struct LowerStore : ConvertOpToLLVMPattern<tile::StoreOp> {
   }
 };
 
+struct LowerPrefetch : ConvertOpToLLVMPattern<tile::PrefetchOp> {
+  using ConvertOpToLLVMPattern::ConvertOpToLLVMPattern;
+  LogicalResult
+  matchAndRewrite(tile::PrefetchOp op, OpAdaptor operands,
+                  ConversionPatternRewriter &rewriter) const override {
+    rewriter.replaceOpWithNewOp<LLVM::Prefetch>(
+        op,
+        getAddress(rewriter, op.getLoc(), operands.getMemory(),
+                   operands.getOffset()),
+        /*rw=*/0, /*hint=*/3, /*cache=*/1);
+    return success();
+  }
+};
+
 /// Flips just the bits that differ, which no other task touches.
 struct LowerStoreBits : ConvertOpToLLVMPattern<tile::StoreBitsOp> {
   using ConvertOpToLLVMPattern::ConvertOpToLLVMPattern;
@@ -269,8 +283,8 @@ static LogicalResult convert(plan::VariantOp variant) {
   ub::populateUBToLLVMConversionPatterns(types, patterns);
   populateMathToLLVMConversionPatterns(types, patterns);
   populateVectorToLLVMConversionPatterns(types, patterns);
-  patterns.add<LowerLoad, LowerStore, LowerStoreBits, LowerLookup,
-               LowerSaturate, LowerUkernel>(types);
+  patterns.add<LowerLoad, LowerStore, LowerStoreBits, LowerPrefetch,
+               LowerLookup, LowerSaturate, LowerUkernel>(types);
 
   ConversionTarget target(*context);
   target.addLegalDialect<LLVM::LLVMDialect>();

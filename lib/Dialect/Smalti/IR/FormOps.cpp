@@ -170,8 +170,10 @@ OpFoldResult MapOp::fold(FoldAdaptor) {
   // Once it is a kernel of its own, a copy is there to fill another buffer.
   if (!isa<FunctionOpInterface>((*this)->getParentOp()))
     return {};
+  // A run-time size still has to be checked against the input.
   FormOp form = *this;
-  if (isIdentity(getRegion()) && !getMaximum() &&
+  if (isIdentity(getRegion()) && getDynamicSizes().empty() &&
+      getType().hasStaticShape() && !getMaximum() &&
       getInputs()[0].getType() == getType() &&
       getIndexing()[0] == getIndexing()[1] &&
       !form.getResultLayout().hasPadding(getStaticSizes()) &&

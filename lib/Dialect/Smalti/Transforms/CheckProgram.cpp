@@ -15,9 +15,6 @@ namespace smalti {
 
 using namespace smalti;
 
-/// Keeps every product of sizes that the compiler forms well inside 64 bits.
-static constexpr int64_t kMaxElements = int64_t{1} << 44;
-
 static LogicalResult checkType(Location loc, Type type) {
   auto refuse = [&] {
     return emitError(loc) << "cannot compile the type " << type << ": ";

@@ -1,7 +1,11 @@
-#include "smalti/Dialect/Smalti/IR/Smalti.h"
+#include "Reductions.h"
+#include "smalti/Dialect/Plan/IR/Plan.h"
 #include "smalti/Passes.h"
 
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/TypeUtilities.h"
 
 namespace smalti {
 #define GEN_PASS_DEF_FUSEMAPS
@@ -34,6 +38,43 @@ static AffineMap findProducerIndex(FormOp producer, FormOp consumer,
 static bool isWorthFusing(MapOp producer) {
   return producer.getInputs().empty() || isIdentity(producer.getRegion()) ||
          llvm::all_equal(producer->getUsers());
+}
+
+/// Keeps the check that the producer's result fits the consumer, which would go
+/// with the tensor between them.
+static void requireFit(FormOp producer, FormOp consumer, unsigned position) {
+  ImplicitLocOpBuilder builder(consumer.getLoc(), consumer);
+  Layout written = producer.getResultLayout(),
+         read = consumer.getInputLayout(position);
+  for (auto [made, wanted] :
+       llvm::zip_equal(written.getFactors(), read.getFactors())) {
+    OpFoldResult size = getExtent(builder, producer, made),
+                 expected = getExtent(builder, consumer, wanted);
+    if (size != expected)
+      plan::RequireOp::create(
+          builder,
+          getValueOrCreateConstantIndexOp(builder, builder.getLoc(), size),
+          getValueOrCreateConstantIndexOp(builder, builder.getLoc(), expected),
+          "a size of a parameter or an intermediate result");
+  }
+}
+
+/// Whether sizes that a `?` hid from the verifier turn out to differ.
+static bool clashes(FormOp consumer, ValueRange tensors,
+                    ArrayRef<AffineMap> maps) {
+  return llvm::any_of(llvm::zip(tensors, maps), [&](auto input) {
+    auto [tensor, map] = input;
+    Layout layout = *Layout::fromMap(map);
+    return llvm::any_of(
+        llvm::zip_equal(layout.getFactors(),
+                        layout.getPhysicalShape(consumer.getStaticSizes()),
+                        cast<ShapedType>(tensor.getType()).getShape()),
+        [](auto axis) {
+          auto [factor, extent, declared] = axis;
+          return factor.dim != Layout::kNoDim &&
+                 failed(verifyCompatibleDims({extent, declared}));
+        });
+  });
 }
 
 /// Replaces `consumer` by a map that computes its input `position` itself.
@@ -76,11 +117,14 @@ static MapOp fuse(MapOp consumer, unsigned position) {
   auto keys = llvm::make_first_range(inputs);
   auto maps = llvm::map_to_vector(keys, [](auto key) { return key.second; });
   maps.push_back(consumerMaps.back());
+  auto tensors = llvm::map_to_vector(keys, [](auto key) { return key.first; });
+  if (clashes(into, tensors, maps))
+    return nullptr;
+  requireFit(from, into, position);
   IRRewriter rewriter(consumer);
   auto fused = MapOp::create(
-      rewriter, consumer.getLoc(), consumer.getType(),
-      llvm::map_to_vector(keys, [](auto key) { return key.first; }),
-      into.getSizes(), maps,
+      rewriter, consumer.getLoc(), consumer.getType(), tensors, into.getSizes(),
+      maps,
       [&](ImplicitLocOpBuilder &body, ValueRange arguments) {
         Value produced = inlineScalarRegion(
             body, producer.getRegion(),

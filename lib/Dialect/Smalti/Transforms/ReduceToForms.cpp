@@ -187,6 +187,32 @@ static SmallVector<Value> reduceAny(Operation *op) {
   return results;
 }
 
+OpFoldResult smalti::getExtent(OpBuilder &builder, FormOp form,
+                               Layout::Factor factor) {
+  if (!factor.isOuter())
+    return builder.getIndexAttr(factor.block);
+  return affine::makeComposedFoldedAffineApply(
+      builder, form.getLoc(),
+      builder.getAffineSymbolExpr(0).ceilDiv(factor.divisor),
+      {form.getSizes()[factor.dim]});
+}
+
+/// An argument's padding may hold anything, and a result's must be zero.
+static void copyPaddedArguments(func::ReturnOp op) {
+  ImplicitLocOpBuilder builder(op.getLoc(), op);
+  for (OpOperand &operand : op->getOpOperands()) {
+    auto type = dyn_cast<RankedTensorType>(operand.get().getType());
+    if (!type || !isa<BlockArgument>(operand.get()) ||
+        !getLayout(type).hasPadding(type.getShape()))
+      continue;
+    AffineMap identity = builder.getMultiDimIdentityMap(type.getRank());
+    operand.set(MapOp::create(
+        builder, type, operand.get(),
+        tensor::getMixedSizes(builder, op.getLoc(), operand.get()),
+        {identity, identity}, buildIdentity));
+  }
+}
+
 /// Has `op` ask an inner form's sizes, not its result, which may be fused away.
 static void resolveSize(tensor::DimOp op) {
   auto form = op.getSource().getDefiningOp<FormOp>();
@@ -194,13 +220,8 @@ static void resolveSize(tensor::DimOp op) {
   if (!form || axis >= static_cast<uint64_t>(form.getResultType().getRank()))
     return;
   IRRewriter rewriter(op);
-  Layout::Factor factor = form.getResultLayout().getFactors()[axis];
-  OpFoldResult size = rewriter.getIndexAttr(factor.block);
-  if (factor.isOuter())
-    size = affine::makeComposedFoldedAffineApply(
-        rewriter, op.getLoc(),
-        rewriter.getAffineSymbolExpr(0).ceilDiv(factor.divisor),
-        {form.getSizes()[factor.dim]});
+  OpFoldResult size =
+      getExtent(rewriter, form, form.getResultLayout().getFactors()[axis]);
   rewriter.replaceOp(
       op, getValueOrCreateConstantIndexOp(rewriter, op.getLoc(), size));
 }
@@ -215,6 +236,7 @@ struct ReduceToForms : smalti::impl::ReduceToFormsBase<ReduceToForms> {
           op.erase();
         }
       }
+      function.walk(copyPaddedArguments);
       function.walk(resolveSize);
       eraseDeadOps(function);
     }

@@ -1,4 +1,4 @@
-// What the rewrites of ReduceToForms.cpp and ReduceElementwise.cpp share.
+// What the passes that build inner forms share.
 
 #ifndef SMALTI_LIB_DIALECT_SMALTI_TRANSFORMS_REDUCTIONS_H
 #define SMALTI_LIB_DIALECT_SMALTI_TRANSFORMS_REDUCTIONS_H
@@ -20,6 +20,9 @@ Indexed broadcastAlong(Value tensor, ArrayRef<unsigned> dims, unsigned rank);
 /// the first operand along it. The last of `tensors` is the result.
 SmallVector<OpFoldResult> inferSizes(ImplicitLocOpBuilder &builder,
                                      ArrayRef<Indexed> tensors);
+
+/// The extent of the axis that `factor` makes of the form's loops.
+OpFoldResult getExtent(OpBuilder &builder, FormOp form, Layout::Factor factor);
 
 Value reduce(ImplicitLocOpBuilder &builder, const Reordering &reordering);
 Value reduce(ImplicitLocOpBuilder &builder, BinaryOp op);

@@ -245,7 +245,7 @@ def Smalti_SizedOp : Smalti_Op<"sized",
   let description = [{
     A function receives only a tensor's physical array, in which padding hides
     the size of a blocked dimension. Such an argument goes through this op, which
-    costs nothing. A size may be an `index` argument, or `tensor.dim` of another
+    fuses with any map after it. A size may be an `index` argument, or `tensor.dim` of another
     tensor. A call whose array does not fit the sizes is refused.
 
     - C1: There is one size for each `?`.

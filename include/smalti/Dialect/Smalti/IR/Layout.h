@@ -10,6 +10,8 @@ namespace smalti {
 
 /// The most dimensions that a tensor may have before any are blocked.
 inline constexpr unsigned kMaxLogicalRank = 12;
+/// Keeps every product of sizes that the compiler forms well inside 64 bits.
+inline constexpr int64_t kMaxElements = int64_t{1} << 44;
 
 /// Where each element of a tensor lies: a row-major *physical* array, each of
 /// whose axes is one digit of one *logical* index.

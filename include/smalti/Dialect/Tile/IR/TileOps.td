@@ -84,6 +84,15 @@ def Tile_StoreOp : Tile_Op<"store"> {
   }];
 }
 
+def Tile_PrefetchOp : Tile_Op<"prefetch"> {
+  let summary = "Starts a CPU reading the cache line at a byte offset";
+  let description = [{
+    The offset may lie outside the memory.
+  }];
+  let arguments = (ins Tile_MemoryType:$memory, Index:$offset);
+  let assemblyFormat = "$memory `[` $offset `]` attr-dict";
+}
+
 def Tile_StoreLowOp : Tile_Op<"store_low"> {
   let summary = "Writes the low 8 or 16 bits of a word, for a GPU that can";
   let description = [{
