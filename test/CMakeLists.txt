@@ -4,6 +4,7 @@ find_package(GTest REQUIRED CONFIG)
 add_executable(smalti-unit-tests EXCLUDE_FROM_ALL
   unit/ArenaTest.cpp
   unit/LayoutTest.cpp
+  unit/NibbleTest.cpp
   unit/RuntimeTest.cpp
   unit/UkernelTest.cpp
   ${PROJECT_SOURCE_DIR}/runtime/Arena.cpp)

@@ -17,7 +17,7 @@ int smalti::compileMain(int argc, char **argv) {
   return runTool(argc, argv, flags, "Compiles MLIR to a .smalti file\n", [&] {
     Source source = flags.readProgram();
     // Copied now, since linking CPU code resets every flag.
-    std::string path = output;
+    SmallString<128> path(output.getValue());
     if (path.empty())
       throw Error(SMALTI_INVALID_ARGUMENT, "name the file to write with -o");
     PipelineOptions options = flags.getOptions();

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdio>
+#include <cstdlib>
 #include <optional>
 
 using namespace smalti;
@@ -78,11 +80,21 @@ static VmaAllocator createAllocator(const Context &context) {
   return allocator;
 }
 
+/// A driver's own exit handlers, run in a child process, can crash it and tear
+/// down the parent's device. So the child skips the handlers that it inherited.
+static void exitAtOnce(int status, void * /*unused*/) {
+  std::fflush(nullptr);
+  std::_Exit(status);
+}
+
 /// How many fork() calls lie between this process and the first to ask.
 static uint64_t countForks() {
   static std::atomic<uint64_t> forks = 0;
   [[maybe_unused]] static const int registered =
-      pthread_atfork(nullptr, nullptr, [] { ++forks; });
+      pthread_atfork(nullptr, nullptr, [] {
+        ++forks;
+        on_exit(exitAtOnce, nullptr);
+      });
   return forks;
 }
 

@@ -1,6 +1,5 @@
 """The Python package, and the tools beside it."""
 
-import os
 import subprocess
 import sys
 import textwrap
@@ -190,10 +189,8 @@ if os.fork() == 0:
 assert os.wait()[1] == 0
 assert (main(a, b) == 256).all()
 """
-    # With the validation layer loaded, a forked child hangs as it exits.
-    environment = {key: value for key, value in os.environ.items() if key != "VK_INSTANCE_LAYERS"}
     command = [sys.executable, "-c", script]
-    return subprocess.run(command, env=environment, timeout=120, check=False).returncode
+    return subprocess.run(command, timeout=120, check=False).returncode
 
 
 def test_the_cpu_works_after_fork():

@@ -194,4 +194,5 @@ def test_configured_tiles(device, config):
     lhs, rhs = whole_numbers(rng, (70, 99), "i8"), whole_numbers(rng, (99, 52), "i8")
     main = smalti.compile(matmul(lhs.shape, rhs.shape, (70, 52), "i8"), device, config=config).main
     assert "as configured" in main.explain(lhs, rhs)
+    assert "70x52x99" in main.explain(lhs, rhs)
     assert_same(main(lhs, rhs), exact_matmul(lhs, rhs))

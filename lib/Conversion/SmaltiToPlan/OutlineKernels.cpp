@@ -1,5 +1,5 @@
 #include "smalti/Dialect/Plan/IR/Plan.h"
-#include "smalti/Dialect/Smalti/IR/Smalti.h"
+#include "smalti/Dialect/Smalti/Transforms/Config.h"
 #include "smalti/Passes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -95,9 +95,13 @@ private:
         builder, isa<MapOp>(op) ? "map" : "matmul",
         builder.getFunctionType(buffers, getBufferType(op.getResultType())),
         /*product_sizes=*/nullptr);
-    if (isa<ContractionOp>(op))
+    if (isa<ContractionOp>(op)) {
+      SmallVector<AffineExpr> own(sizes);
+      if (auto k = op->getAttrOfType<IntegerAttr>(kUnpaddedAttrName))
+        own.back() = builder.getAffineConstantExpr(k.getValue().getSExtValue());
       kernel.setProductSizes(
-          AffineMap::get(0, sizeCount, sizes, op.getContext()));
+          AffineMap::get(0, sizeCount, own, op.getContext()));
+    }
     builder.createBlock(&kernel.getVariants());
     auto variant = plan::VariantOp::create(builder, TypeRange(), ValueRange());
     Block *body = builder.createBlock(

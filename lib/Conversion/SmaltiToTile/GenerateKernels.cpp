@@ -101,10 +101,13 @@ static std::string explain(FormOp op, const Launch &launch) {
   auto describe = [](Type type) {
     return debugString(cast<ShapedType>(type).getElementType());
   };
+  SmallVector<int64_t> sizes(op.getStaticSizes());
+  if (auto k = op->getAttrOfType<IntegerAttr>(kUnpaddedAttrName);
+      k && !sizes.empty())
+    sizes.back() = k.getValue().getSExtValue();
   std::string text = llvm::formatv(
       "{0}: {1} ({2}) -> {3}: {4}",
-      op->getParentOfType<plan::KernelOp>().getSymName(),
-      formatShape(op.getStaticSizes()),
+      op->getParentOfType<plan::KernelOp>().getSymName(), formatShape(sizes),
       llvm::join(llvm::map_range(op.getInputs().getTypes(), describe), ", "),
       describe(op.getResultType()), launch.summary);
   if (auto reason = op->getAttrOfType<StringAttr>(kReasonAttrName))

@@ -213,10 +213,12 @@ Launch smalti::generateMap(KernelBuilder &builder, MapOp op,
     bound.covered = bound.padded.roundUp(extent);
   outer.append(inner);
   Index tiles = llvm::product_of(getCounts(outer), Index(1));
-  // Work on run-time parameters is done once for several tiles.
+  // Starting up, and work on run-time parameters, are shared by several tiles.
   constexpr int64_t kManyTiles = 1 << 20;
-  bool hasSetUp = llvm::any_of(
-      map.inputs, [](const View &input) { return input.axes.empty(); });
+  bool hasSetUp = llvm::product_of(tile) <= 4 ||
+                  llvm::any_of(map.inputs, [](const View &input) {
+                    return input.axes.empty();
+                  });
   int64_t rounds =
       hasSetUp && (!tiles.isConstant() || tiles.getConstant() >= kManyTiles)
           ? 4

@@ -163,6 +163,8 @@ static void pack(ContractionOp op, Side side, const Packing &packing) {
 static void padDepth(ContractionOp op, int64_t depth) {
   OpBuilder builder(op);
   SmallVector<OpFoldResult> sizes = cast<FormOp>(*op).getSizes();
+  if (int64_t k = op.getStaticSizes().back(); ShapedType::isStatic(k))
+    op->setAttr(kUnpaddedAttrName, builder.getI64IntegerAttr(k));
   sizes.back() = affine::makeComposedFoldedAffineApply(
       builder, op.getLoc(),
       builder.getAffineSymbolExpr(0).ceilDiv(depth) * depth, {sizes.back()});

@@ -146,7 +146,8 @@ static Value expandConversion(Expr value, Type to, plan::TargetAttr target) {
                               : narrow(value, to);
 }
 
-/// For a CPU that would otherwise call libm.
+/// For a CPU that would otherwise call libm, and for f64 on Vulkan, where
+/// lavapipe's own instruction is wrong.
 static Value expandRounding(Expr value) {
   FloatFormat format(value.getElementType());
   double whole = std::ldexp(1.0, format.mantissa);
@@ -163,8 +164,9 @@ static void expand(Operation *op, plan::TargetAttr target) {
   if (isa<arith::ExtFOp, arith::TruncFOp>(op))
     expanded = expandConversion({builder, op->getOperand(0)},
                                 getElementTypeOrSelf(op->getResult(0)), target);
-  else if (isa<math::RoundEvenOp>(op) && target.isCpu() &&
-           !target.has("sse4.2"))
+  else if (isa<math::RoundEvenOp>(op) &&
+           (target.isCpu() ? !target.has("sse4.2")
+                           : getElementTypeOrSelf(op->getResult(0)).isF64()))
     expanded = expandRounding({builder, op->getOperand(0)});
   if (expanded)
     IRRewriter(op).replaceOp(op, expanded);

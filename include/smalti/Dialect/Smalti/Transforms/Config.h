@@ -11,6 +11,9 @@ namespace smalti {
 /// Holds the words with which `--explain` gives the reason for a config.
 inline constexpr StringLiteral kReasonAttrName = "smalti.reason";
 
+/// Holds the program's own static K, once packing has padded it.
+inline constexpr StringLiteral kUnpaddedAttrName = "smalti.unpadded_k";
+
 struct Choice {
   ConfigAttr config;
   std::string reason;
