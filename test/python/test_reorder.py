@@ -217,6 +217,10 @@ def test_cases_that_libraries_get_wrong(target, values, element, quantization, o
     assert_same_bits(result, np.asarray(expected).astype(DTYPES[element]))
 
 
+def test_one_element_leaves_its_block(target):
+    assert_same_bits(reorder(target, f32([7]), "f32", tags=("A4a", None)), f32([7]))
+
+
 def test_dequantizing_the_zero_point_gives_exact_zeros(target):
     result = reorder(target, np.full(65, 255, np.uint8), "f32", Quantization.of(0.1, 255))
     assert_same_bits(result, np.zeros(65, f32))

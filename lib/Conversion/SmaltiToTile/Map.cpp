@@ -55,18 +55,16 @@ static Budget getCpuBudget(plan::TargetAttr target, MapOp op,
 
 static Budget getGpuBudget(const Operands &operands) {
   Budget budget = {tile::kChunkBytes, 128, 256, 1 << 14};
+  if (operands.output.axes.empty())
+    return budget;
   // Neighbours' stores merge only if each writes one chunk of a row.
   auto getRunBits = [&] {
     Shape shape = growBox(operands, Shape(operands.sizes.size(), 1),
                           budget.tileRunBytes, budget.tileElements);
     const View &output = operands.output;
-    return output.axes.empty()
-               ? 0
-               : std::ssize(
-                     output.findRuns({Indices(shape.size()), shape}, INT64_MAX)
-                         .front()
-                         .elements) *
-                     output.getElementBits();
+    Run first =
+        output.findRuns({Indices(shape.size()), shape}, INT64_MAX).front();
+    return std::ssize(first.elements) * output.getElementBits();
   };
   bool keepsOrder = llvm::all_of(operands.inputs, [&](const View &input) {
     return !isFullSize(operands, input) || input.axes.empty() ||
