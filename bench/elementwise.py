@@ -13,6 +13,7 @@ import smalti
 from smalti._arrays import DTYPES
 
 FOUR_BIT = ("i4", "ui4", "f4E2M1FN")
+BLOCKS = (2, 3, 4, 5, 8, 16)
 
 
 @dataclass(frozen=True)
@@ -168,7 +169,7 @@ def random_reorders(seed: int, elements: int) -> Iterator[Elementwise]:
 
     def draw(rank: int) -> Side:
         letters = [chr(ord("a") + dim) for dim in rng.permutation(rank)]
-        blocks = [(rng.choice([2, 4, 8, 16]), rng.choice(letters)) for _ in range(rng.integers(3))]
+        blocks = [(rng.choice(BLOCKS), rng.choice(letters)) for _ in range(rng.integers(3))]
         outer = [x.upper() if any(x == dim for _, dim in blocks) else x for x in letters]
         return Side(
             rng.choice(types), "".join(outer) + "".join(f"{size}{dim}" for size, dim in blocks)
@@ -176,7 +177,5 @@ def random_reorders(seed: int, elements: int) -> Iterator[Elementwise]:
 
     for _ in range(20):
         rank = int(rng.integers(2, 5))
-        inner = [int(size) for size in 8 * rng.integers(4, [0, 0, 512, 40, 10][rank], rank - 1)]
-        yield Elementwise(
-            (8 * -(-elements // (8 * math.prod(inner))), *inner), (draw(rank),), draw(rank)
-        )
+        inner = [int(size) for size in rng.integers(32, [0, 0, 4096, 320, 80][rank], rank - 1)]
+        yield Elementwise((-(-elements // math.prod(inner)), *inner), (draw(rank),), draw(rank))

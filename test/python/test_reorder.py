@@ -288,3 +288,21 @@ def test_a_chain_is_one_kernel_with_every_rounding(target):
     expected = round_to(dequantize(quantize(x, "i8", first), second), "bf16")
     expected = round_to(round_to(f32(expected) * f32(bias), "f16"), "f8E5M2")
     assert_same_bits(result, physical(expected, "Acb2a"))
+
+
+@pytest.mark.parametrize("is_open", [False, True])
+@pytest.mark.parametrize(
+    ("element", "shape", "tag"),
+    [
+        ("i4", (531, 301), "ba"),
+        ("i8", (3, 301, 275), "acb"),
+        ("f16", (131, 275), "ba"),
+        ("ui4", (41, 5001), "AB3a5b"),
+        ("i8", (7, 47, 33, 5), "dAbc2a"),
+    ],
+)
+def test_rows_that_share_words(target, element, shape, tag, is_open):
+    """Several blocks along each dimension, whose runs start anywhere in a word."""
+    array = random_values(np.random.default_rng(0), shape, element)
+    result = reorder(target, array, element, tags=(None, tag), is_open=is_open)
+    assert_same_bits(result, physical(array, tag))

@@ -9,6 +9,10 @@
 
 namespace smalti {
 
+/// Adding this to an f32 below 2^22 leaves its nearest integer in the low bits.
+inline constexpr float kRounder = 0x1.8p23F;
+inline constexpr uint32_t kRounderBits = std::bit_cast<uint32_t>(kRounder);
+
 /// The bits of a float type that has a sign and subnormals.
 struct FloatFormat {
   explicit FloatFormat(Type type)

@@ -10,8 +10,6 @@ namespace smalti {
 /// An index in a kernel, as a symbolic part plus a constant. Keeping the two
 /// apart shows which elements are neighbours and how they are aligned: with
 /// `x = 16 * tile + 5`, `x.floorDiv(4)` is `4 * tile + 1` and `x.mod(4)` is 1.
-///
-/// The symbolic part of an index that is divided must not be negative.
 class Index {
 public:
   Index(int64_t constant = 0) : constant(constant) {}

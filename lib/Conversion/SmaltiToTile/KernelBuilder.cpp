@@ -1,5 +1,7 @@
 #include "KernelBuilder.h"
 
+#include "smalti/Support/Expr.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -23,6 +25,15 @@ Index KernelBuilder::wrap(Value value) {
   return Index(getAffineSymbolExpr(symbols.size() - 1));
 }
 
+static bool subtracts(AffineExpr expr) {
+  bool found = false;
+  expr.walk([&](AffineExpr part) {
+    auto constant = dyn_cast<AffineConstantExpr>(part);
+    found |= constant && constant.getValue() < 0;
+  });
+  return found;
+}
+
 Value KernelBuilder::expand(AffineExpr expr) {
   if (auto constant = dyn_cast<AffineConstantExpr>(expr))
     return arith::ConstantIndexOp::create(*this, constant.getValue());
@@ -30,20 +41,18 @@ Value KernelBuilder::expand(AffineExpr expr) {
     return symbols[symbol.getPosition()];
 
   auto binary = cast<AffineBinaryOpExpr>(expr);
-  Value lhs = expand(binary.getLHS()), rhs = expand(binary.getRHS());
-  switch (expr.getKind()) {
-  case AffineExprKind::Add:
-    return arith::AddIOp::create(*this, lhs, rhs);
-  case AffineExprKind::Mul:
-    return arith::MulIOp::create(*this, lhs, rhs);
-  case AffineExprKind::Mod:
-    return arith::RemUIOp::create(*this, lhs, rhs);
-  case AffineExprKind::CeilDiv:
-    lhs = arith::AddIOp::create(*this, lhs, expand(binary.getRHS() - 1));
-    [[fallthrough]];
-  default:
-    return arith::DivUIOp::create(*this, lhs, rhs);
-  }
+  Expr lhs(*this, expand(binary.getLHS())), rhs(*this, expand(binary.getRHS()));
+  AffineExprKind kind = expr.getKind();
+  if (kind == AffineExprKind::Add || kind == AffineExprKind::Mul)
+    return kind == AffineExprKind::Add ? lhs + rhs : lhs * rhs;
+  if (kind == AffineExprKind::CeilDiv)
+    lhs = lhs + (rhs - 1);
+  if (!subtracts(binary.getLHS()))
+    return kind == AffineExprKind::Mod ? lhs % rhs : lhs / rhs;
+  // MLIR divides a sum term by term, so a negative one may be on its own here.
+  Expr flip = lhs.like(0).replacedIf(lhs.lessSigned(0), -1);
+  Expr quotient = ((lhs ^ flip) / rhs) ^ flip;
+  return kind == AffineExprKind::Mod ? lhs - (quotient * rhs) : quotient;
 }
 
 Value KernelBuilder::getValue(Index index) {
@@ -140,7 +149,24 @@ void KernelBuilder::ifLess(Index a, Index b, function_ref<void()> then,
       taken();
     return;
   }
-  auto op = scf::IfOp::create(*this, isLess(a, b), bool(otherwise));
+  ifElse(isLess(a, b), then, otherwise);
+}
+
+void KernelBuilder::shareOut(Index count, int64_t invocations,
+                             function_ref<void(Index)> job) {
+  Index invocation = getId(tile::IdKind::Thread);
+  loop(count.ceilDiv(invocations), [&](Index round) {
+    Index number = (round * invocations) + invocation;
+    if (count.isMultipleOf(invocations))
+      job(number);
+    else
+      ifLess(number, count, [&] { job(number); });
+  });
+}
+
+void KernelBuilder::ifElse(Value condition, function_ref<void()> then,
+                           function_ref<void()> otherwise) {
+  auto op = scf::IfOp::create(*this, condition, bool(otherwise));
   InsertionGuard guard(*this);
   setInsertionPointToStart(op.thenBlock());
   then();

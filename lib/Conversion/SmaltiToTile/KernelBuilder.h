@@ -27,6 +27,10 @@ public:
 
   Index wrap(Value value);
   Value getValue(Index index);
+  /// The index as a new symbol, which is cheaper to divide than a difference.
+  Index fix(Index index) {
+    return index.isConstant() ? index : wrap(getValue(index));
+  }
   Index getId(tile::IdKind kind);
   Index min(Index a, Index b);
   Index max(Index a, Index b);
@@ -43,6 +47,11 @@ public:
   /// A loop that carries values from one trip to the next.
   Values loop(Index count, ValueRange initial,
               function_ref<Values(Index, ValueRange)> body);
+  /// Has a workgroup of `invocations` do each of `count` jobs once.
+  void shareOut(Index count, int64_t invocations,
+                function_ref<void(Index)> job);
+  void ifElse(Value condition, function_ref<void()> then,
+              function_ref<void()> otherwise = nullptr);
   void ifLess(Index a, Index b, function_ref<void()> then,
               function_ref<void()> otherwise = nullptr);
   /// The values that `then` makes if `a < b`, and otherwise zeros.

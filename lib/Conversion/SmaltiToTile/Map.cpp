@@ -3,12 +3,14 @@
 // cache lines in use. A CPU task walks one block; on a GPU each invocation
 // takes one tile, and neighbours share a block.
 
+#include "BlockCopy.h"
 #include "Lookup.h"
 #include "MapTiling.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace smalti;
+using tile::kCacheLineBytes;
 
 namespace {
 
@@ -25,7 +27,10 @@ struct Digit {
 
 } // namespace
 
-static constexpr int64_t kWorkgroupSize = 128, kCacheLineBytes = 64;
+static constexpr int64_t kWorkgroupSize = 128;
+/// Little enough that several workgroups share a core.
+static constexpr int64_t kSharedBytes = 16 << 10;
+static constexpr int64_t kCopiedRunBytes = 1024;
 
 static Budget getCpuBudget(plan::TargetAttr target, MapOp op,
                            const Operands &operands) {
@@ -119,7 +124,8 @@ static void prefetch(KernelBuilder &builder, const TileMap &map, Tile tile,
   constexpr int64_t kTilesAhead = 4, kManyStreams = 4;
   tile.origin[dim] = tile.origin[dim] + (kTilesAhead * tile.shape[dim]);
   for (const View &view : map.inputs) {
-    if (view.isRandom || !view.isDistinctOver(tile) ||
+    if (view.isRandom || view.memory.getDefiningOp<tile::AllocOp>() ||
+        !view.isDistinctOver(tile) ||
         std::ssize(view.findRuns(tile, INT64_MAX)) < kManyStreams)
       continue;
     for (const Run &run :
@@ -147,92 +153,242 @@ static void walkBlock(KernelBuilder &builder, const TileMap &map, Tile tile,
   });
 }
 
+namespace {
+
+class Map {
+public:
+  Map(KernelBuilder &builder, MapOp op, const Operands &operands)
+      : builder(builder), operands(operands), rank(operands.sizes.size()),
+        budget(builder.isCpu() ? getCpuBudget(builder.getTarget(), op, operands)
+                               : getGpuBudget(operands)),
+        tile(growBox(operands, Shape(rank, 1), budget.tileRunBytes,
+                     budget.tileElements)),
+        map{&op.getRegion(),
+            operands.inputs,
+            operands.output,
+            op.getPaddingAttr(),
+            {}} {}
+
+  Launch generate() {
+    chooseBlock();
+    launch.workgroupSize = getPlainWorkgroupSize(builder);
+    launch.summary =
+        llvm::formatv("map, tile {0} in {1}blocks of {2}", formatShape(tile),
+                      copied.empty() ? "" : "copied ", formatShape(block));
+
+    // A CPU's prefetchers follow the widest tensor. A GPU cares most for its
+    // stores, unless those go to a copy.
+    const View &lead = builder.isCpu() ? findWidest(operands)
+                       : copied.empty() || map.inputs.empty()
+                           ? operands.output
+                           : findWidestInput();
+    for (unsigned dim :
+         orderLoops(builder.isCpu() ? lead : operands.output, block))
+      outer.push_back(
+          {dim, operands.padded[dim].ceilDiv(block[dim]), block[dim]});
+    for (unsigned dim : orderLoops(lead, tile))
+      if (block[dim] != tile[dim])
+        inner.push_back({dim, block[dim] / tile[dim], tile[dim]});
+
+    for (View &input : map.inputs)
+      if (input.axes.empty())
+        input.preloaded = input.load(builder, {}).front();
+    for (auto [size, padded, extent] :
+         llvm::zip_equal(operands.sizes, operands.padded, tile))
+      map.bounds.push_back({size, padded, padded.roundUp(extent)});
+
+    if (builder.isCpu() || !copied.empty())
+      emitBlockPerTask();
+    else
+      emitTilePerInvocation();
+    return launch;
+  }
+
+private:
+  const View &findWidestInput() const {
+    return *llvm::max_element(map.inputs, [&](const View &a, const View &b) {
+      return std::pair(isFullSize(operands, a), a.getElementBits()) <
+             std::pair(isFullSize(operands, b), b.getElementBits());
+    });
+  }
+
+  /// Whether the view is better reached through a copy of each block.
+  bool needsCopy(const View &view) const {
+    if (view.isRandom || view.axes.empty() || !isFullSize(operands, view) ||
+        llvm::any_of(view.axes, [](const View::Axis &axis) {
+          return axis.dim == Layout::kNoDim;
+        }))
+      return false;
+    constexpr int64_t kManyRuns = 4, kShortRun = 16;
+    int64_t bits = view.getElementBits();
+    int64_t runs = std::ssize(view.findRuns({Indices(rank), tile}, INT64_MAX));
+    int64_t length = llvm::product_of(tile) / runs;
+    auto splits = [&](int64_t bytes) {
+      return !hasWholeUnits(view, tile, 8 * bytes);
+    };
+    bool isOutput = &view == &map.output;
+    if (!builder.isCpu())
+      return isOutput && bits <= tile::kWordBits &&
+             splits(length * bits < 8 * kCacheLineBytes ? tile::kWordBits / 8
+                                                        : tile::kChunkBytes);
+    if (bits == 4 && (splits(1) || (runs > 1 && length < kShortRun)))
+      return true;
+    // Parts of cache lines in many rows at once.
+    return isOutput && runs >= kManyRuns && splits(kCacheLineBytes) &&
+           llvm::all_of(view.axes, std::mem_fn(&View::Axis::isOuter));
+  }
+
+  bool hasWordLengths(const Shape &shape) const {
+    return llvm::all_of(map.output.findRuns({Indices(rank), shape}, INT64_MAX),
+                        [&](const Run &run) {
+                          return run.elements.size() *
+                                     map.output.getElementBits() %
+                                     tile::kWordBits ==
+                                 0;
+                        });
+  }
+
+  /// Even in a copy, a GPU writes part of a word with atomics.
+  void growTileToWords() {
+    constexpr int64_t kMaxElements = 256;
+    const View &output = map.output;
+    for (const Shape &base : {tile, coverBlocks(output, tile)})
+      for (int64_t factor : {1, 2, 4, 8})
+        for (size_t dim : llvm::seq(rank)) {
+          Shape wider = base;
+          wider[dim] *= factor;
+          if (llvm::product_of(wider) <= kMaxElements &&
+              hasWordLengths(wider)) {
+            tile = wider;
+            return;
+          }
+        }
+  }
+
+  void chooseBlock() {
+    int64_t copiedBits = 0;
+    for (View &view :
+         llvm::concat<View>(map.inputs, MutableArrayRef(map.output))) {
+      if (!needsCopy(view))
+        continue;
+      copied.push_back(&view);
+      copiedBits += getLaneType(builder, view.element).getIntOrFloatBitWidth();
+    }
+    if (!copied.empty() && !builder.isCpu())
+      growTileToWords();
+    Shape unit = tile;
+    for (const View *view : copied)
+      unit = coverBlocks(*view, unit);
+
+    // On a GPU, padding the runs may take twice as much again.
+    plan::TargetAttr target = builder.getTarget();
+    int64_t bytes =
+        builder.isCpu()
+            ? target.getLimit("l2-bytes") / 4
+            : std::min(target.getLimit("shared-bytes") / 3, kSharedBytes);
+    int64_t elements = copied.empty() ? 0 : 8 * bytes / copiedBits;
+    if (llvm::product_of(unit) > elements) {
+      copied.clear();
+      block =
+          growBox(operands, tile, budget.blockRunBytes, budget.blockElements);
+      return;
+    }
+    if (builder.isCpu())
+      elements = std::min(elements, budget.blockElements);
+    block = growBox(operands, unit, kCopiedRunBytes, elements);
+  }
+
+  void emitBlockPerTask() {
+    launch.tasks = llvm::product_of(getCounts(outer), Index(1));
+    Index task = builder.getId(tile::IdKind::Task);
+    clearLastNibble(builder, operands.output, task);
+    Indices origin = locate(builder, task, outer, rank);
+    std::optional<BlockCopy> written;
+    for (View *view : copied) {
+      BlockCopy copy(builder, *view, {origin, block});
+      *view = copy.getView();
+      if (view == &map.output)
+        written.emplace(copy);
+      else
+        copy.fetch();
+    }
+    if (builder.isCpu()) {
+      walkBlock(builder, map, {origin, tile}, inner);
+    } else {
+      coverBlocksWithBounds();
+      builder.shareOut(llvm::product_of(getCounts(inner), Index(1)),
+                       launch.workgroupSize, [&](Index number) {
+                         map.emit(builder, Tile{origin, tile}.movedBy(locate(
+                                               builder, number, inner, rank)));
+                       });
+    }
+    if (written)
+      written->flush();
+  }
+
+  void coverBlocksWithBounds() {
+    for (auto [bound, extent] : llvm::zip_equal(map.bounds, block))
+      bound.covered = bound.padded.roundUp(extent);
+  }
+
+  void emitTilePerInvocation() {
+    // Blocks that follow each other along one loop need no idle invocations.
+    llvm::erase_if(outer, [](const Digit &digit) { return digit.count == 1; });
+    if (!outer.empty() && !inner.empty() && outer.back().dim == inner[0].dim) {
+      unsigned dim = outer.pop_back_val().dim;
+      inner[0].count = operands.padded[dim].ceilDiv(tile[dim]);
+      block[dim] = tile[dim];
+    }
+    coverBlocksWithBounds();
+    outer.append(inner);
+    Index tiles = llvm::product_of(getCounts(outer), Index(1));
+    // Starting up, and work on run-time parameters, are shared by several
+    // tiles.
+    constexpr int64_t kManyTiles = 1 << 20;
+    bool hasSetUp = llvm::product_of(tile) <= 4 ||
+                    llvm::any_of(map.inputs, [](const View &input) {
+                      return input.axes.empty();
+                    });
+    int64_t rounds =
+        hasSetUp && (!tiles.isConstant() || tiles.getConstant() >= kManyTiles)
+            ? 4
+            : 1;
+    int64_t invocations = launch.workgroupSize;
+    launch.tasks = tiles.ceilDiv(rounds * invocations);
+    Index first = builder.getId(tile::IdKind::Task) * (rounds * invocations) +
+                  builder.getId(tile::IdKind::Thread);
+    clearLastNibble(builder, operands.output, first);
+    builder.ifLess(first, tiles, [&] {
+      Index left = builder.fix(tiles - first).ceilDiv(invocations);
+      builder.loop(
+          rounds == 1 ? 1 : builder.min(left, rounds), [&](Index round) {
+            map.emit(builder, {locate(builder, first + (round * invocations),
+                                      outer, rank),
+                               tile});
+          });
+    });
+  }
+
+  KernelBuilder &builder;
+  const Operands &operands;
+  size_t rank;
+  Budget budget;
+  Shape tile, block;
+  TileMap map;
+  /// Those of the map's views that go through a BlockCopy.
+  SmallVector<View *> copied;
+  /// The digits that number the blocks, and the tiles in one.
+  SmallVector<Digit> outer, inner;
+  Launch launch;
+};
+
+} // namespace
+
 Launch smalti::generateMap(KernelBuilder &builder, MapOp op,
                            Operands operands) {
-  Launch launch;
-  launch.workgroupSize = getPlainWorkgroupSize(builder);
-  if (llvm::is_contained(operands.padded, Index(0))) {
-    launch.summary = "map of no elements";
-    return launch;
-  }
-
+  if (llvm::is_contained(operands.padded, Index(0)))
+    return {0, getPlainWorkgroupSize(builder), 0, "map of no elements"};
   tabulateIfCheaper(op, builder.getTarget());
   collapseLoops(operands);
-  size_t rank = operands.sizes.size();
-  Budget budget = builder.isCpu()
-                      ? getCpuBudget(builder.getTarget(), op, operands)
-                      : getGpuBudget(operands);
-  Shape tile = growBox(operands, Shape(rank, 1), budget.tileRunBytes,
-                       budget.tileElements);
-  Shape block =
-      growBox(operands, tile, budget.blockRunBytes, budget.blockElements);
-  launch.summary = llvm::formatv("map, tile {0} in blocks of {1}",
-                                 formatShape(tile), formatShape(block));
-
-  // A CPU's prefetchers follow the widest tensor; a GPU cares most for its
-  // stores.
-  const View &lead = builder.isCpu() ? findWidest(operands) : operands.output;
-  SmallVector<Digit> outer, inner;
-  for (unsigned dim : orderLoops(lead, block))
-    outer.push_back(
-        {dim, operands.padded[dim].ceilDiv(block[dim]), block[dim]});
-  for (unsigned dim : orderLoops(lead, tile))
-    if (block[dim] != tile[dim])
-      inner.push_back({dim, block[dim] / tile[dim], tile[dim]});
-
-  for (View &input : operands.inputs)
-    if (input.axes.empty())
-      input.preloaded = input.load(builder, {}).front();
-  TileMap map{&op.getRegion(),
-              operands.inputs,
-              operands.output,
-              op.getPaddingAttr(),
-              {}};
-  for (auto [size, padded, extent] :
-       llvm::zip_equal(operands.sizes, operands.padded, tile))
-    map.bounds.push_back({size, padded, padded.roundUp(extent)});
-  Index task = builder.getId(tile::IdKind::Task);
-
-  if (builder.isCpu()) {
-    launch.tasks = llvm::product_of(getCounts(outer), Index(1));
-    clearLastNibble(builder, operands.output, task);
-    walkBlock(builder, map, {locate(builder, task, outer, rank), tile}, inner);
-    return launch;
-  }
-
-  // Blocks that follow each other along one loop need no idle invocations.
-  llvm::erase_if(outer, [](const Digit &digit) { return digit.count == 1; });
-  if (!outer.empty() && !inner.empty() && outer.back().dim == inner[0].dim) {
-    unsigned dim = outer.pop_back_val().dim;
-    inner[0].count = operands.padded[dim].ceilDiv(tile[dim]);
-    block[dim] = tile[dim];
-  }
-  for (auto [bound, extent] : llvm::zip_equal(map.bounds, block))
-    bound.covered = bound.padded.roundUp(extent);
-  outer.append(inner);
-  Index tiles = llvm::product_of(getCounts(outer), Index(1));
-  // Starting up, and work on run-time parameters, are shared by several tiles.
-  constexpr int64_t kManyTiles = 1 << 20;
-  bool hasSetUp = llvm::product_of(tile) <= 4 ||
-                  llvm::any_of(map.inputs, [](const View &input) {
-                    return input.axes.empty();
-                  });
-  int64_t rounds =
-      hasSetUp && (!tiles.isConstant() || tiles.getConstant() >= kManyTiles)
-          ? 4
-          : 1;
-  launch.tasks = tiles.ceilDiv(rounds * launch.workgroupSize);
-  Index first = task * (rounds * launch.workgroupSize) +
-                builder.getId(tile::IdKind::Thread);
-  clearLastNibble(builder, operands.output, first);
-  builder.ifLess(first, tiles, [&] {
-    Index left = builder.wrap(builder.getValue(tiles - first))
-                     .ceilDiv(launch.workgroupSize);
-    builder.loop(rounds == 1 ? 1 : builder.min(left, rounds), [&](Index round) {
-      map.emit(builder, {locate(builder, first + (round * launch.workgroupSize),
-                                outer, rank),
-                         tile});
-    });
-  });
-  return launch;
+  return Map(builder, op, operands).generate();
 }

@@ -141,6 +141,25 @@ Shape smalti::growBox(const Operands &operands, const Shape &unit,
   }
 }
 
+bool smalti::hasWholeUnits(const View &view, const Shape &tile, int64_t bits) {
+  Indices origin;
+  for (auto [dim, extent] : llvm::enumerate(tile))
+    origin.push_back(
+        Index(getAffineSymbolExpr(dim, view.element.getContext())) * extent);
+  int64_t unit = std::max<int64_t>(bits / view.getElementBits(), 1);
+  return llvm::all_of(
+      view.findRuns({origin, tile}, INT64_MAX), [&](const Run &run) {
+        return run.offset.isMultipleOf(unit) && run.elements.size() % unit == 0;
+      });
+}
+
+Shape smalti::coverBlocks(const View &view, Shape box) {
+  for (const Axis &axis : view.axes)
+    box[axis.dim] = std::lcm(box[axis.dim],
+                             axis.divisor * (axis.isOuter() ? 1 : axis.block));
+  return box;
+}
+
 const View &smalti::findWidest(const Operands &operands) {
   const View *widest = &operands.output;
   for (const View &input : operands.inputs)

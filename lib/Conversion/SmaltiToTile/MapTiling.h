@@ -21,6 +21,12 @@ bool isFullSize(const Operands &operands, const View &view);
 Shape growBox(const Operands &operands, const Shape &unit, int64_t runBytes,
               int64_t maxElements);
 
+/// Whether tiles of this shape always read or write whole units of `bits`.
+bool hasWholeUnits(const View &view, const Shape &tile, int64_t bits);
+
+/// The least multiple of `box` that holds whole blocks of the view's layout.
+Shape coverBlocks(const View &view, Shape box);
+
 /// The tensor with the most bytes; of equals, an input.
 const View &findWidest(const Operands &operands);
 

@@ -4,15 +4,9 @@
 #ifndef SMALTI_LIB_CONVERSION_SMALTITOTILE_TILEMAP_H
 #define SMALTI_LIB_CONVERSION_SMALTITOTILE_TILEMAP_H
 
-#include "View.h"
+#include "Vectorize.h"
 
 namespace smalti {
-
-/// Applies `region` to each element of `arguments`, a vector at a time. Each of
-/// `groups` lists the elements that make one vector.
-Lanes applyRegion(KernelBuilder &builder, Region &region,
-                  ArrayRef<Lanes> arguments,
-                  ArrayRef<SmallVector<int64_t>> groups);
 
 /// Where one loop ends.
 struct Bound {

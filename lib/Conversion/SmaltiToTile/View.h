@@ -36,6 +36,10 @@ struct View {
   /// A buffer of `type`, indexed through `layout` by loops of `sizes`.
   static View get(Value memory, ShapedType type, const Layout &layout,
                   ArrayRef<Index> sizes);
+  /// Consecutive elements from `base`, along a single loop.
+  static View getRow(Value memory, Type element, Index base) {
+    return {memory, element, base, {{{0}, 0, 1}}};
+  }
   /// A matrix in a task's own memory, along the loops `row` and `column`.
   static View getMatrix(Value memory, Type element, Index base, unsigned row,
                         unsigned column, int64_t rowStride);

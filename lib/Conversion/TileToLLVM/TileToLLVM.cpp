@@ -22,8 +22,6 @@ namespace smalti {
 
 using namespace smalti;
 
-static constexpr int64_t kCacheLineBytes = 64;
-
 /// `memory` advanced by `index * step` bytes.
 static Value getAddress(OpBuilder &builder, Location loc, Value memory,
                         Value index, int64_t step = 1) {
@@ -254,7 +252,7 @@ static LLVM::LLVMFuncOp createEntry(plan::VariantOp variant) {
   body.walk([&](Operation *op) {
     if (auto alloc = dyn_cast<tile::AllocOp>(op)) {
       replace(alloc, advance(entry->getArgument(1), scratchBytes));
-      scratchBytes += llvm::alignTo(alloc.getBytes(), kCacheLineBytes);
+      scratchBytes += llvm::alignTo(alloc.getBytes(), tile::kCacheLineBytes);
       alloc.erase();
     } else if (auto id = dyn_cast<tile::IdOp>(op);
                id && id.getKind() == tile::IdKind::Task) {

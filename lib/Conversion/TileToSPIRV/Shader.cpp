@@ -111,7 +111,7 @@ void Shader::addShared(ImplicitLocOpBuilder &builder, tile::AllocOp alloc) {
         .Case<tile::StoreOp, tile::FragmentStoreOp>([&](auto op) {
           allow(op, op.getValue().getType().getElementType());
         })
-        .Default([&](Operation *) { bytes = 0; });
+        .Default([&](Operation *) { bytes = 1; });
   int64_t words = std::max<int64_t>(bytes / 4, 1);
   Type unit = getWordsType(alloc.getContext(), words);
   uint64_t count = llvm::divideCeil(alloc.getBytes(), getBytes(unit));

@@ -76,10 +76,13 @@ public:
       return failure();
     Value pointer =
         shader.getPointer(*this, op.getMemory(), operands.getIndex(), word);
-    spirv::AtomicAndOp::create(*this, word, pointer, spirv::Scope::Device,
+    spirv::Scope scope = shader.getSharedWords(op.getMemory()) != 0
+                             ? spirv::Scope::Workgroup
+                             : spirv::Scope::Device;
+    spirv::AtomicAndOp::create(*this, word, pointer, scope,
                                MemorySemantics::None,
                                spirv::NotOp::create(*this, operands.getMask()));
-    spirv::AtomicOrOp::create(*this, word, pointer, spirv::Scope::Device,
+    spirv::AtomicOrOp::create(*this, word, pointer, scope,
                               MemorySemantics::None, operands.getValue());
     return Value();
   }

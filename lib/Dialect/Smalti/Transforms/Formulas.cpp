@@ -1,7 +1,5 @@
 #include "Formulas.h"
 
-#include "smalti/Support/FloatFormat.h"
-
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/Matchers.h"

@@ -6,6 +6,7 @@
 
 #include "smalti/Dialect/Smalti/IR/Quantization.h"
 #include "smalti/Support/Expr.h"
+#include "smalti/Support/FloatFormat.h"
 
 namespace smalti {
 
@@ -19,10 +20,6 @@ struct Typed {
 struct ScalarParameters {
   std::optional<Typed> scale, zeroPoint;
 };
-
-/// Adding this to an f32 below 2^22 leaves its nearest integer in the low bits.
-inline constexpr float kRounder = 0x1.8p23F;
-inline constexpr uint32_t kRounderBits = std::bit_cast<uint32_t>(kRounder);
 
 /// The integer `x`, extended as its sign says.
 Expr toI32(const Typed &x);

@@ -2,7 +2,6 @@
 
 #include "Formulas.h"
 #include "Reductions.h"
-#include "smalti/Support/FloatFormat.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"

@@ -2,6 +2,7 @@
 #include "smalti/Dialect/Smalti/IR/Smalti.h"
 #include "smalti/Passes.h"
 #include "smalti/Support/Expr.h"
+#include "smalti/Support/FloatFormat.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -155,7 +156,7 @@ struct Chain {
 
 static Expr roundsToSameInteger(Expr estimate, const Chain &chain,
                                 double margin) {
-  constexpr double kRounder = 0x1.8p23, kSaturated = 0x1p19;
+  constexpr double kSaturated = 0x1p19;
   Expr size = estimate.apply<math::AbsFOp>();
   Expr distance =
       (estimate - ((estimate + kRounder) - kRounder)).apply<math::AbsFOp>();

@@ -1,8 +1,7 @@
 #include "Words.h"
 
-#include "smalti/Dialect/Tile/IR/Tile.h"
-
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 #include <numeric>
@@ -147,9 +146,51 @@ SmallVector<Value> tile::loadWords(const Span &span) {
   return words;
 }
 
+/// For a span that may start anywhere in a word: shifts it into place, and
+/// masks only the words that it may not fill.
+static void storeShifted(const Span &span, ValueRange words) {
+  ImplicitLocOpBuilder &builder = span.index.getBuilder();
+  int64_t slack = kWordBits - std::gcd(span.alignment, kWordBits);
+  auto [first, shift] = locateBit(span, 0);
+  auto funnel = [&](int64_t at, auto get) {
+    Expr word = at < std::ssize(words) ? get(at) << shift : shift.like(0);
+    return at == 0 ? word : word | ((get(at - 1) >> 1) >> (shift ^ 31));
+  };
+  for (int64_t at = 0; at * kWordBits < span.bits + slack; ++at) {
+    Expr word = funnel(at, [&](int64_t i) { return Expr(builder, words[i]); });
+    if (at > 0 && (at + 1) * kWordBits <= span.bits) {
+      StoreOp::create(
+          builder,
+          vector::BroadcastOp::create(
+              builder, VectorType::get(1, builder.getI32Type()), word),
+          span.memory, first + at, 1);
+      continue;
+    }
+    Expr mask = funnel(at, [&](int64_t i) {
+      return shift.like(
+          getMask(std::min(span.bits - (i * kWordBits), kWordBits)));
+    });
+    auto store = [&](OpBuilder &, Location) {
+      StoreBitsOp::create(builder, word, mask, span.memory, first + at);
+      scf::YieldOp::create(builder);
+    };
+    scf::IfOp::create(builder, mask > 0, store);
+  }
+}
+
 void tile::storeWords(const Span &span, ValueRange words,
                       plan::TargetAttr target) {
   ImplicitLocOpBuilder &builder = span.index.getBuilder();
+  bool isShared = span.memory.getDefiningOp<AllocOp>();
+  auto canStore = [&](int64_t bits) {
+    return !isShared && target.has("storage" + std::to_string(bits)) &&
+           target.has("int" + std::to_string(bits));
+  };
+  int64_t unit = std::gcd(span.alignment, kWordBits);
+  // A few narrow stores cost less than the atomics at the ends.
+  constexpr int64_t kFewStores = 6;
+  if (unit < kWordBits && span.bits / unit > (canStore(unit) ? kFewStores : 1))
+    return storeShifted(span, words);
   int64_t whole = span.alignment % kWordBits == 0 ? span.bits / kWordBits : 0;
   forEachAccess(span, whole, [&](int64_t at, int64_t length, Value index) {
     Value vector = vector::FromElementsOp::create(
@@ -158,10 +199,6 @@ void tile::storeWords(const Span &span, ValueRange words,
     StoreOp::create(builder, vector, span.memory, index, length);
   });
 
-  auto canStore = [&](int64_t bits) {
-    return target.has("storage" + std::to_string(bits)) &&
-           target.has("int" + std::to_string(bits));
-  };
   for (int64_t at = whole * kWordBits, bits = 0; at < span.bits; at += bits) {
     bits = std::min<int64_t>(std::gcd(span.alignment, kWordBits / 2),
                              llvm::bit_floor<uint64_t>(span.bits - at));

@@ -5,11 +5,10 @@
 #define SMALTI_LIB_DIALECT_TILE_TRANSFORMS_WORDS_H
 
 #include "smalti/Dialect/Plan/IR/Plan.h"
+#include "smalti/Dialect/Tile/IR/Tile.h"
 #include "smalti/Support/Expr.h"
 
 namespace smalti::tile {
-
-inline constexpr int64_t kWordBits = 32;
 
 /// An element: all of `word`, or for a narrow type some bits of it from `shift`
 /// up. The word's other bits may be anything.

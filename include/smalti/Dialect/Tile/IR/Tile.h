@@ -20,6 +20,10 @@ namespace smalti::tile {
 /// The widest access of a GPU.
 inline constexpr int64_t kChunkBytes = 16;
 
+inline constexpr int64_t kCacheLineBytes = 64;
+/// A GPU kernel computes in words of this size.
+inline constexpr int64_t kWordBits = 32;
+
 } // namespace smalti::tile
 
 #endif // SMALTI_DIALECT_TILE_IR_TILE_H
