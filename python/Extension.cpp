@@ -92,6 +92,15 @@ void bindFunction(nb::module_ &module) {
                    [](Function &self) { return describe(self.getInputs()); })
       .def_prop_ro("outputs",
                    [](Function &self) { return describe(self.getOutputs()); })
+      .def_prop_ro("weights",
+                   [](Function &self) { return describe(self.getWeights()); })
+      .def_prop_ro("kept_bytes", &Function::countKeptBytes)
+      .def("bind",
+           [](Function &self, const Arrays &weights) {
+             nb::gil_scoped_release release;
+             return self.bind(
+                 Arguments(weights, self.getWeights(), true).get());
+           })
       .def("infer",
            [](Function &self, const Arrays &inputs) {
              return describe(

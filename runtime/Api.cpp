@@ -142,7 +142,31 @@ void smalti_module_free(smalti_module *module) { delete module; }
 
 smalti_error *smalti_call_create(smalti_module *module, const char *function,
                                  smalti_call **call) {
-  return guarded([&] { *call = new smalti_call(module->module, function); });
+  return guarded([&] {
+    const format::Function &found = module->module->findFunction(function);
+    *call = new smalti_call(Call::Prepared{
+        module->module, found, module->module->getKept(found), {}});
+  });
+}
+
+smalti_error *smalti_call_copy(const smalti_call *call, smalti_call **copy) {
+  return guarded([&] { *copy = new smalti_call(call->getPrepared()); });
+}
+
+bool smalti_call_is_weight(const smalti_call *call, size_t input) {
+  return call->isWeight(input);
+}
+
+smalti_error *smalti_call_bind(const smalti_call *call,
+                               const smalti_tensor *weights,
+                               size_t weight_count, smalti_call **bound) {
+  return guarded([&] {
+    *bound = new smalti_call(call->bindWeights({weights, weight_count}));
+  });
+}
+
+size_t smalti_call_kept_bytes(const smalti_call *call) {
+  return call->countKeptBytes();
 }
 
 void smalti_call_free(smalti_call *call) { delete call; }

@@ -19,6 +19,7 @@ add_library(SmaltiVulkan OBJECT
   vulkan/Buffer.cpp
   vulkan/Capabilities.cpp
   vulkan/Context.cpp
+  vulkan/Image.cpp
   vulkan/Pipelines.cpp
   vulkan/VulkanDevice.cpp
   vulkan/VulkanStream.cpp)
@@ -37,6 +38,7 @@ add_library(SmaltiRuntime SHARED
   Description.cpp
   Device.cpp
   Module.cpp
+  Plan.cpp
   Sizes.cpp
   Tensor.cpp
   Verify.cpp

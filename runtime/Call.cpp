@@ -6,30 +6,91 @@
 using namespace smalti;
 using namespace smalti::runtime;
 
-Call::Call(std::shared_ptr<const Module> owner, std::string_view name)
-    : module(std::move(owner)), function(module->findFunction(name)),
-      sizes(function), sizesReadValues(sizes.readsValues()),
+Call::Call(Prepared given)
+    : prepared(std::move(given)), function(prepared.function), sizes(function),
+      sizesReadValues(sizes.readsValues()),
       temporaries(function.temporaries()->size()),
-      launches(function.dispatches()->size()),
-      stream(module->getKernels().createStream()) {
-  for (const format::Tensor *input : *function.inputs())
-    declaredInputs.push_back(sizes.getType(*input));
+      addresses(countBuffers(function)),
+      stream(prepared.module->getKernels().createStream()) {
+  bool isBound = !prepared.weights.empty();
+  for (uint32_t slot = 0; slot < function.inputs()->size(); ++slot) {
+    const format::Tensor &input = *function.inputs()->Get(slot);
+    if (isBound && input.weight())
+      continue;
+    inputSlots.push_back(slot);
+    declaredInputs.push_back(sizes.getType(input));
+  }
   for (const format::Tensor *output : *function.outputs())
     declaredOutputs.push_back(sizes.getType(*output));
 
-  size_t firstTemporary = declaredInputs.size() + declaredOutputs.size();
-  addresses.resize(firstTemporary + temporaries.size());
-  for (uint32_t step = 0; step < launches.size(); ++step) {
-    for (uint32_t buffer : *function.dispatches()->Get(step)->buffers()) {
-      if (buffer < firstTemporary || buffer >= addresses.size())
+  size_t firstTemporary = function.inputs()->size() + declaredOutputs.size();
+  for (const format::Dispatch *dispatch : *function.dispatches()) {
+    if (dispatch->stage() >
+        (isBound ? format::Stage::Call : format::Stage::Bind))
+      continue;
+    for (uint32_t buffer : *dispatch->buffers()) {
+      if (buffer < firstTemporary ||
+          buffer >= firstTemporary + temporaries.size() ||
+          prepared.kept[buffer].memory)
         continue;
       Temporary &temporary = temporaries[buffer - firstTemporary];
-      temporary.first = std::min(temporary.first, step);
-      temporary.last = step;
+      temporary.last = dispatches.size();
+      temporary.first = std::min(temporary.first, temporary.last);
     }
+    dispatches.push_back(dispatch);
   }
-  for (const format::Constant *constant : *function.constants())
-    addresses.push_back(module->getAddress(*constant));
+  launches.resize(dispatches.size());
+}
+
+bool Call::isWeight(size_t input) const {
+  return input < inputSlots.size() &&
+         function.inputs()->Get(inputSlots[input])->weight();
+}
+
+size_t Call::countKeptBytes() const {
+  size_t bytes = 0;
+  for (const Kept &buffer : prepared.kept)
+    bytes += buffer.bytes;
+  return bytes;
+}
+
+Call::Prepared Call::bindWeights(Tensors weights) const {
+  std::vector<smalti_tensor> declared;
+  for (size_t input = 0; input < declaredInputs.size(); ++input)
+    if (isWeight(input))
+      declared.push_back(declaredInputs[input]);
+  checkTypes(getName(), "weight", weights, declared);
+  Prepared bound = prepared;
+  if (weights.empty())
+    return bound;
+
+  bound.weights = declaredInputs;
+  for (size_t input = 0, next = 0; input < declaredInputs.size(); ++input) {
+    if (!isWeight(input))
+      continue;
+    checkMemory(weights[next], checkedBytes(weights[next]), "weight", next);
+    bound.weights[input] = weights[next++];
+  }
+  Sizes known(function);
+  known.evaluate(bound.weights, /*onlyWeights=*/true);
+  Device &device = prepared.module->getDevice();
+  auto upload = [&](size_t buffer) -> Kept {
+    if (!isWeight(buffer))
+      return {};
+    const smalti_tensor &weight = bound.weights[buffer];
+    size_t bytes = checkedBytes(weight);
+    std::vector<std::byte> fetched(weight.buffer ? bytes : 0);
+    if (weight.buffer)
+      weight.buffer->memory->read(fetched);
+    Kept copy{device.allocate(bytes), bytes};
+    copy.memory->write(
+        {weight.buffer ? fetched.data() : static_cast<std::byte *>(weight.data),
+         bytes});
+    return copy;
+  };
+  runInitializer(device, prepared.module->getKernels(), function,
+                 format::Stage::Bind, known, bound.kept, upload);
+  return bound;
 }
 
 void Call::specialize(Tensors inputs) {
@@ -39,7 +100,11 @@ void Call::specialize(Tensors inputs) {
     return;
   specialized = false;
   checkTypes(getName(), "input", inputs, declaredInputs);
-  sizes.evaluate(inputs);
+  allInputs = prepared.weights;
+  allInputs.resize(function.inputs()->size());
+  for (size_t i = 0; i < inputs.size(); ++i)
+    allInputs[inputSlots[i]] = inputs[i];
+  sizes.evaluate(allInputs);
 
   argumentTypes.assign(inputs.begin(), inputs.end());
   for (const format::Tensor *output : *function.outputs())
@@ -47,31 +112,16 @@ void Call::specialize(Tensors inputs) {
   argumentBytes.clear();
   for (const smalti_tensor &type : argumentTypes)
     argumentBytes.push_back(checkedBytes(type));
-  for (uint32_t i = 0; i < temporaries.size(); ++i)
-    temporaries[i].bytes =
-        checkedBytes(sizes.getType(*function.temporaries()->Get(i)));
-  neededArenaBytes = placeInArena(temporaries);
-  selectVariants();
-  specialized = true;
-}
-
-void Call::selectVariants() {
-  for (uint32_t step = 0; step < launches.size(); ++step) {
-    const format::Dispatch &dispatch = *function.dispatches()->Get(step);
-    auto variant = std::find_if(
-        dispatch.variants()->begin(), dispatch.variants()->end(),
-        [&](const format::Variant *next) { return sizes.satisfies(*next); });
-    if (variant == dispatch.variants()->end())
-      throw Error(SMALTI_UNSUPPORTED, "these inputs of '", getName(),
-                  "' are too large for the device that it was compiled for");
-
-    Launch &launch = launches[step];
-    launch.kernel = variant->kernel();
-    launch.tasks = std::max<int64_t>(sizes[variant->tasks()], 0);
-    launch.arguments.resize(dispatch.buffers()->size());
-    for (uint32_t size : *dispatch.sizes())
-      launch.arguments.push_back(sizes[size]);
+  for (uint32_t i = 0; i < temporaries.size(); ++i) {
+    const format::Tensor &tensor = *function.temporaries()->Get(i);
+    bool isInArena =
+        temporaries[i].first <= temporaries[i].last && !tensor.image();
+    temporaries[i].bytes = isInArena ? checkedBytes(sizes.getType(tensor)) : 0;
   }
+  neededArenaBytes = placeInArena(temporaries);
+  for (size_t step = 0; step < launches.size(); ++step)
+    prepareLaunch(function, *dispatches[step], sizes, launches[step]);
+  specialized = true;
 }
 
 void Call::infer(Tensors inputs, std::span<smalti_tensor> outputs) {
@@ -86,28 +136,36 @@ void Call::infer(Tensors inputs, std::span<smalti_tensor> outputs) {
   }
 }
 
-uint64_t Call::bindArgument(size_t slot, const smalti_tensor &tensor,
-                            Direction direction) {
+void Call::checkMemory(const smalti_tensor &tensor, size_t bytes,
+                       const char *role, size_t number) const {
   auto refuse = [&](const auto &...why) {
-    bool isInput = direction == Direction::In;
-    return Error(SMALTI_INVALID_ARGUMENT, isInput ? "input " : "output ",
-                 isInput ? slot : slot - declaredInputs.size(), " of '",
-                 getName(), "' ", why...);
+    return Error(SMALTI_INVALID_ARGUMENT, role, " ", number, " of '", getName(),
+                 "' ", why...);
   };
-  size_t bytes = argumentBytes[slot];
-  if (!tensor.buffer) {
-    if (!tensor.data && bytes != 0)
-      throw refuse("has neither data nor a buffer");
-    return stream->bindHost(
-        slot, {static_cast<std::byte *>(tensor.data), bytes}, direction);
-  }
-  if (tensor.buffer->device.get() != &module->getDevice())
+  if (!tensor.buffer && !tensor.data && bytes != 0)
+    throw refuse("has neither data nor a buffer");
+  if (tensor.buffer &&
+      tensor.buffer->device.get() != &prepared.module->getDevice())
     throw refuse("is in a buffer of another device");
-  if (tensor.buffer->bytes < bytes)
+  if (tensor.buffer && tensor.buffer->bytes < bytes)
     throw refuse("needs ", bytes, " bytes, but its buffer has ",
                  tensor.buffer->bytes);
-  stream->bindHost(slot, {}, direction);
-  return tensor.buffer->memory->getAddress();
+}
+
+void Call::bindArgument(size_t slot, const smalti_tensor &tensor, size_t bytes,
+                        Direction direction) {
+  const Memory *memory = tensor.buffer ? tensor.buffer->memory.get() : nullptr;
+  uint64_t mirror = stream->bindHost(
+      slot, {static_cast<std::byte *>(tensor.data), memory ? 0 : bytes},
+      direction);
+  addresses[slot] = memory ? memory->getAddress() : mirror;
+  bindImage(slot, bytes == 0 ? Direction::Neither : direction, memory);
+}
+
+void Call::bindImage(size_t slot, Direction direction, const Memory *memory) {
+  if (const format::Tensor *tensor = findTensor(function, slot);
+      tensor && tensor->image())
+    stream->bindImage(slot, getImageType(*tensor, sizes), direction, memory);
 }
 
 void Call::checkNoOverlap(Tensors inputs, Tensors outputs) const {
@@ -129,7 +187,8 @@ void Call::checkNoOverlap(Tensors inputs, Tensors outputs) const {
       const auto &reusable = *function.outputs()->Get(i)->in_place();
       if (isInput && outputs[i].buffer == inputs[index].buffer &&
           (outputs[i].buffer || outputs[i].data == inputs[index].data) &&
-          std::find(reusable.begin(), reusable.end(), index) != reusable.end())
+          std::find(reusable.begin(), reusable.end(), inputSlots[index]) !=
+              reusable.end())
         continue;
       if (overlap(outputs[i], argumentBytes[slot],
                   isInput ? inputs[index] : outputs[index],
@@ -148,22 +207,35 @@ void Call::bind(Tensors inputs, Tensors outputs) {
 
   if (!arena || arenaBytes < neededArenaBytes) {
     arena.reset();
-    arena = module->getDevice().allocate(neededArenaBytes);
+    arena = prepared.module->getDevice().allocate(neededArenaBytes);
     arenaBytes = neededArenaBytes;
   }
-  size_t slot = 0;
-  for (; slot < inputs.size(); ++slot)
-    addresses[slot] = bindArgument(slot, inputs[slot], Direction::In);
-  for (const smalti_tensor &output : outputs) {
-    addresses[slot] = bindArgument(slot, output, Direction::Out);
-    ++slot;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    checkMemory(inputs[i], argumentBytes[i], "input", i);
+    bindArgument(inputSlots[i], inputs[i], argumentBytes[i], Direction::In);
   }
-  for (const Temporary &temporary : temporaries)
+  size_t slot = function.inputs()->size();
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    size_t bytes = argumentBytes[inputs.size() + i];
+    checkMemory(outputs[i], bytes, "output", i);
+    bindArgument(slot++, outputs[i], bytes, Direction::Out);
+  }
+  for (const Temporary &temporary : temporaries) {
+    bindImage(slot, Direction::Neither, nullptr);
     addresses[slot++] = arena->getAddress() + temporary.offset;
+  }
+  for (slot = 0; slot < addresses.size(); ++slot) {
+    const auto &[memory, bytes] = prepared.kept[slot];
+    if (!memory)
+      continue;
+    addresses[slot] = memory->getAddress();
+    bindImage(slot, bytes == 0 ? Direction::Neither : Direction::In,
+              memory.get());
+  }
 
   for (uint32_t step = 0; step < launches.size(); ++step) {
     auto argument = launches[step].arguments.begin();
-    for (uint32_t buffer : *function.dispatches()->Get(step)->buffers())
+    for (uint32_t buffer : *dispatches[step]->buffers())
       *argument++ = addresses[buffer];
   }
 }
@@ -184,7 +256,7 @@ const std::string &Call::explain() {
   explanation.clear();
   if (specialized)
     for (const Launch &launch : launches)
-      explanation += module->getPlan()
+      explanation += prepared.module->getPlan()
                          .kernels()
                          ->Get(launch.kernel)
                          ->explanation()
@@ -195,7 +267,7 @@ const std::string &Call::explain() {
 
 double Call::countOperations() const {
   double operations = 0;
-  for (const format::Dispatch *dispatch : *function.dispatches()) {
+  for (const format::Dispatch *dispatch : dispatches) {
     if (!specialized || dispatch->product_sizes()->empty())
       continue;
     double terms = 1;

@@ -3,7 +3,6 @@
 
 #include "Arena.h"
 #include "Module.h"
-#include "Sizes.h"
 #include "smalti/runtime.h"
 
 struct smalti_buffer { // NOLINT(readability-identifier-naming)
@@ -20,7 +19,23 @@ class Call {
 public:
   using Tensors = std::span<const smalti_tensor>;
 
-  Call(std::shared_ptr<const Module> module, std::string_view name);
+  /// A function, with whatever has been worked out ahead of its calls.
+  struct Prepared {
+    std::shared_ptr<const Module> module;
+    const format::Function &function;
+    KeptBuffers kept;
+    /// Once they are bound, the weights' types in their places among the
+    /// inputs.
+    std::vector<smalti_tensor> weights;
+  };
+
+  explicit Call(Prepared prepared);
+
+  const Prepared &getPrepared() const { return prepared; }
+  /// Runs the initializer on `weights`, for a call that takes the other inputs.
+  Prepared bindWeights(Tensors weights) const;
+  bool isWeight(size_t input) const;
+  size_t countKeptBytes() const;
 
   Tensors getDeclaredInputs() const { return declaredInputs; }
   Tensors getDeclaredOutputs() const { return declaredOutputs; }
@@ -35,20 +50,30 @@ private:
   const char *getName() const { return function.name()->c_str(); }
   /// Sizes the buffers and picks the kernel variants for `inputs`.
   void specialize(Tensors inputs);
-  void selectVariants();
   /// Points the launches at the tensors' memory.
   void bind(Tensors inputs, Tensors outputs);
-  uint64_t bindArgument(size_t slot, const smalti_tensor &tensor,
-                        Direction direction);
+  /// Throws unless the tensor has memory for its `bytes`.
+  void checkMemory(const smalti_tensor &tensor, size_t bytes, const char *role,
+                   size_t number) const;
+  void bindArgument(size_t slot, const smalti_tensor &tensor, size_t bytes,
+                    Direction direction);
+  /// Does nothing unless the slot is an image.
+  void bindImage(size_t slot, Direction direction, const Memory *memory);
   void checkNoOverlap(Tensors inputs, Tensors outputs) const;
 
-  std::shared_ptr<const Module> module;
+  Prepared prepared;
   const format::Function &function;
+  /// Those that run in each call.
+  std::vector<const format::Dispatch *> dispatches;
+  /// For each input that a call gives, its number in the function.
+  std::vector<uint32_t> inputSlots;
   Sizes sizes;
   bool sizesReadValues;
   std::vector<smalti_tensor> declaredInputs, declaredOutputs;
 
   bool specialized = false;
+  /// With any bound weights.
+  std::vector<smalti_tensor> allInputs;
   /// The types of the inputs and then the outputs, as specialized.
   std::vector<smalti_tensor> argumentTypes;
   std::vector<size_t> argumentBytes;

@@ -5,6 +5,7 @@
 
 #include "Description.h"
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -28,11 +29,22 @@ struct Launch {
   uint64_t tasks = 0;
   /// Buffer addresses, then sizes.
   std::vector<uint64_t> arguments;
+  /// The slots of those buffers that are images.
+  std::vector<uint32_t> images;
 
   bool operator==(const Launch &) const = default;
 };
 
-enum class Direction : uint8_t { In, Out };
+/// Which way a tensor's contents go. A temporary's go neither.
+enum class Direction : uint8_t { In, Out, Neither };
+
+struct ImageType {
+  /// In texels, along x, y and z.
+  std::array<int64_t, 3> extents;
+  bool isHalf;
+
+  bool operator==(const ImageType &) const = default;
+};
 
 /// Runs launches for one call, and keeps what that takes between runs.
 class Stream {
@@ -42,6 +54,10 @@ public:
   /// the argument, so that memory that mirrors it can be reused.
   virtual uint64_t bindHost(size_t slot, std::span<std::byte> host,
                             Direction direction) = 0;
+  /// Gives the slot an image, which the next run fills from `memory` or empties
+  /// into it; without that, from or into what `bindHost` was given.
+  virtual void bindImage(size_t slot, const ImageType &type,
+                         Direction direction, const Memory *memory) = 0;
   /// Runs `launches` in order, each seeing the writes of those before it.
   virtual void run(std::span<const Launch> launches) = 0;
   /// Runs them `repeats` times, and returns the device's seconds for all.

@@ -1,9 +1,9 @@
 #ifndef SMALTI_RUNTIME_MODULE_H
 #define SMALTI_RUNTIME_MODULE_H
 
-#include "Device.h"
-#include "format/Module_generated.h"
+#include "Plan.h"
 
+#include <map>
 #include <string_view>
 
 namespace smalti::runtime {
@@ -21,15 +21,16 @@ public:
 
   Device &getDevice() const { return *device; }
   Kernels &getKernels() const { return *kernels; }
-  uint64_t getAddress(const format::Constant &constant) const {
-    return constants->getAddress() + constant.offset();
+  /// The function's constants, and what has been made of them.
+  const KeptBuffers &getKept(const format::Function &function) const {
+    return kept.at(&function);
   }
 
 private:
   std::shared_ptr<Device> device;
   std::vector<char> flatbuffer;
-  std::unique_ptr<Memory> constants;
   std::unique_ptr<Kernels> kernels;
+  std::map<const format::Function *, KeptBuffers> kept;
 };
 
 } // namespace smalti::runtime

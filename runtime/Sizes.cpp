@@ -8,7 +8,8 @@ using namespace smalti;
 using namespace smalti::runtime;
 using format::SizeOp;
 
-Sizes::Sizes(const format::Function &function) : function(function) {
+Sizes::Sizes(const format::Function &function)
+    : function(function), known(function.sizes()->size()) {
   for (const format::Size *size : *function.sizes())
     values.push_back(size->op() == SizeOp::Constant ? size->lhs()
                                                     : SMALTI_DYNAMIC);
@@ -43,10 +44,17 @@ bool Sizes::readsValues() const {
                      });
 }
 
-void Sizes::evaluate(std::span<const smalti_tensor> inputs) {
+void Sizes::evaluate(std::span<const smalti_tensor> inputs, bool onlyWeights) {
   for (uint32_t i = 0; i < values.size(); ++i) {
     const format::Size &size = *function.sizes()->Get(i);
-    if (size.op() == SizeOp::InputDim)
+    if (size.op() == SizeOp::InputDim || size.op() == SizeOp::InputValue)
+      known[i] = !onlyWeights || function.inputs()->Get(size.lhs())->weight();
+    else
+      known[i] = size.op() == SizeOp::Constant ||
+                 (known[size.lhs()] && known[size.rhs()]);
+    if (!known[i])
+      values[i] = SMALTI_DYNAMIC;
+    else if (size.op() == SizeOp::InputDim)
       values[i] = inputs[size.lhs()].shape[size.rhs()];
     else if (size.op() == SizeOp::InputValue)
       values[i] =
@@ -55,7 +63,8 @@ void Sizes::evaluate(std::span<const smalti_tensor> inputs) {
       values[i] = combine(size);
   }
   for (const format::Guard *guard : *function.guards())
-    if (values[guard->lhs()] != values[guard->rhs()])
+    if (known[guard->lhs()] && known[guard->rhs()] &&
+        values[guard->lhs()] != values[guard->rhs()])
       throw Error(SMALTI_INVALID_ARGUMENT, "the inputs of '",
                   function.name()->str(),
                   "' do not fit together: ", guard->message()->str(), " is ",

@@ -16,8 +16,10 @@ public:
   explicit Sizes(const format::Function &function);
 
   /// Works out every size from `inputs`, whose ranks must be right. Throws on
-  /// overflow, or if a guard fails.
-  void evaluate(std::span<const smalti_tensor> inputs);
+  /// overflow, or if a guard fails. With `onlyWeights`, a size that needs any
+  /// other input stays SMALTI_DYNAMIC.
+  void evaluate(std::span<const smalti_tensor> inputs,
+                bool onlyWeights = false);
 
   /// Whether any size is an input's value, which can change while shapes do
   /// not.
@@ -32,6 +34,7 @@ private:
 
   const format::Function &function;
   std::vector<int64_t> values;
+  std::vector<bool> known;
 };
 
 } // namespace smalti::runtime

@@ -73,7 +73,9 @@ static void verifyFunction(const format::Function &function, size_t kernelCount,
     for (const format::Tensor *tensor : *tensors)
       require(tensor->dtype() < SMALTI_DTYPE_COUNT &&
                   tensor->shape()->size() <= SMALTI_MAX_RANK &&
-                  allBelow(*tensor->shape(), sizeCount),
+                  allBelow(*tensor->shape(), sizeCount) &&
+                  (!tensor->image() || (tensor->image()->size() == 3 &&
+                                        allBelow(*tensor->image(), sizeCount))),
               "a tensor type is invalid");
   }
   for (const format::Constant *constant : *function.constants())
@@ -85,7 +87,8 @@ static void verifyFunction(const format::Function &function, size_t kernelCount,
   for (const format::Dispatch *dispatch : *function.dispatches()) {
     require(allBelow(*dispatch->buffers(), bufferCount) &&
                 allBelow(*dispatch->sizes(), sizeCount) &&
-                allBelow(*dispatch->product_sizes(), sizeCount),
+                allBelow(*dispatch->product_sizes(), sizeCount) &&
+                dispatch->stage() <= format::Stage::MAX,
             "a dispatch is invalid");
     for (const format::Variant *variant : *dispatch->variants())
       require(allBelow(*variant->conditions(), sizeCount) &&

@@ -29,7 +29,7 @@ endfunction()
 
 include_directories(${PROJECT_SOURCE_DIR}/include ${MLIR_INCLUDE_DIRS})
 smalti_add_dialect(Smalti Attrs Types Enums Interfaces)
-smalti_add_dialect(Plan Attrs)
+smalti_add_dialect(Plan Attrs Enums)
 smalti_add_dialect(Tile Types Enums)
 
 set(LLVM_TARGET_DEFINITIONS Passes.td)

@@ -20,15 +20,34 @@ def CheckProgram : Pass<"smalti-check-program", "::mlir::ModuleOp"> {
   let summary = "Refuse ops and types that Smalti cannot compile";
 }
 
+def AttachTarget : Pass<"smalti-attach-target", "::mlir::ModuleOp"> {
+  let summary = "Record the device to compile for";
+  let description = [{
+    A module that already has a target of the same kind keeps it.
+  }];
+  let options = [
+    Option<"target", "target", "std::string", [{"cpu"}],
+           "cpu, vulkan, vulkan:N, or a JSON device description or its path">,
+    Option<"kind", "kind", "std::string", "",
+           "If set, the kind of device that the target must be">,
+    ListOption<"without", "without", "std::string",
+               "Leave out the features that start with any of these">
+  ];
+  let dependentDialects = ["::smalti::plan::PlanDialect"];
+}
+
 def ReduceToForms : Pass<"smalti-reduce-to-forms", "::mlir::ModuleOp"> {
   let summary = "Rewrite every tensor op as a map or a contraction";
+  let description = [{
+    If the module has a target, weights are decoded to the type that suits it.
+  }];
   let dependentDialects = ["::smalti::SmaltiDialect",
                            "::mlir::affine::AffineDialect",
                            "::mlir::tensor::TensorDialect"];
 }
 
 def FuseMaps : Pass<"smalti-fuse-maps", "::mlir::ModuleOp"> {
-  let summary = "Merge each chain of maps into one";
+  let summary = "Merge each chain of maps into one, or into a contraction";
   let description = [{
     The regions are composed as they stand, so every rounding is kept.
   }];
@@ -55,27 +74,11 @@ def MaterializeLayouts
   let dependentDialects = ["::mlir::arith::ArithDialect"];
 }
 
-def AttachTarget : Pass<"smalti-attach-target", "::mlir::ModuleOp"> {
-  let summary = "Record the device to compile for";
-  let description = [{
-    A module that already has a target of the same kind keeps it.
-  }];
-  let options = [
-    Option<"target", "target", "std::string", [{"cpu"}],
-           "cpu, vulkan, vulkan:N, or a JSON device description or its path">,
-    Option<"kind", "kind", "std::string", "",
-           "If set, the kind of device that the target must be">,
-    ListOption<"without", "without", "std::string",
-               "Leave out the features that start with any of these">
-  ];
-  let dependentDialects = ["::smalti::plan::PlanDialect"];
-}
-
 def SelectConfig : Pass<"smalti-select-config", "::mlir::ModuleOp"> {
   let summary = "Choose each contraction's kernel family and tiles";
   let description = [{
     Completes each contraction's `#smalti.config`, and checks it against the
-    target. The reason for the choice is kept in `smalti.reason`.
+    target. A run-time M gets configs for few rows too. The reason for the choice is kept in `smalti.reason`.
   }];
   let options = [
     Option<"config", "config", "std::string", "",
@@ -92,7 +95,8 @@ def AssignLayouts : Pass<"smalti-assign-layouts", "::mlir::ModuleOp"> {
 def OutlineKernels : Pass<"smalti-outline-kernels", "::mlir::ModuleOp"> {
   let summary = "Split functions into kernels and the plan that runs them";
   let description = [{
-    Each inner form becomes a kernel, and equal kernels are shared.
+    Each inner form becomes a kernel, and equal kernels are shared. Those that
+    depend only on constants or weights are dispatched ahead of the calls.
   }];
   let dependentDialects = ["::smalti::SmaltiDialect",
                            "::smalti::plan::PlanDialect",
@@ -115,6 +119,11 @@ def SimplifyKernels : Pass<"tile-simplify", "::mlir::ModuleOp"> {
     Unlike `--canonicalize`, this brings in no new kinds of op and leaves the
     kernel's structure as it was generated.
   }];
+}
+
+def ExpandFunctions : Pass<"tile-expand-functions", "::mlir::ModuleOp"> {
+  let summary = "Compute a CPU kernel's math.exp without a library";
+  let dependentDialects = ["::mlir::arith::ArithDialect"];
 }
 
 def ExpandConversions : Pass<"tile-expand-conversions", "::mlir::ModuleOp"> {

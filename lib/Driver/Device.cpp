@@ -45,6 +45,19 @@ public:
   Tensors getInputs() const override { return getTypes(smalti_call_inputs); }
   Tensors getOutputs() const override { return getTypes(smalti_call_outputs); }
 
+  bool isWeight(size_t input) const override {
+    return smalti_call_is_weight(call.get(), input);
+  }
+  size_t countKeptBytes() const override {
+    return smalti_call_kept_bytes(call.get());
+  }
+
+  std::unique_ptr<Function> bind(Tensors weights) override {
+    smalti_call *bound = nullptr;
+    check(smalti_call_bind(call.get(), weights.data(), weights.size(), &bound));
+    return std::make_unique<CompiledFunction>(device, bound);
+  }
+
   std::vector<smalti_tensor> infer(Tensors inputs) override {
     std::vector<smalti_tensor> outputs(getOutputs().size());
     check(smalti_call_infer(call.get(), inputs.data(), inputs.size(),
@@ -117,6 +130,14 @@ private:
 };
 
 } // namespace
+
+std::vector<smalti_tensor> Function::getWeights() const {
+  std::vector<smalti_tensor> weights;
+  for (size_t input = 0; input < getInputs().size(); ++input)
+    if (isWeight(input))
+      weights.push_back(getInputs()[input]);
+  return weights;
+}
 
 static constexpr const char *kReference = "reference";
 

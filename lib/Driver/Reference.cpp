@@ -63,10 +63,36 @@ public:
       : session(std::move(session)), function(function),
         name(function.getSymName()),
         declaredInputs(getPhysicalTypes(function.getArgumentTypes())),
-        declaredOutputs(getPhysicalTypes(function.getResultTypes())) {}
+        declaredOutputs(getPhysicalTypes(function.getResultTypes())),
+        unbound(function.getArguments()), bound(unbound.size()) {}
 
   Tensors getInputs() const override { return declaredInputs; }
   Tensors getOutputs() const override { return declaredOutputs; }
+
+  bool isWeight(size_t input) const override {
+    return input < unbound.size() &&
+           func::FuncOp(function).getArgAttr(unbound[input].getArgNumber(),
+                                             kWeightAttrName);
+  }
+
+  std::unique_ptr<Function> bind(Tensors weights) override {
+    std::scoped_lock lock(session->mutex);
+    checkTypes(name.c_str(), "weight", weights, getWeights());
+    auto result = std::make_unique<ReferenceFunction>(*this);
+    result->unbound.clear();
+    result->declaredInputs.clear();
+    auto next = weights.begin();
+    for (auto [input, argument] : llvm::enumerate(unbound)) {
+      if (isWeight(input)) {
+        result->bound[argument.getArgNumber()] =
+            readTensor(*next++, getElementTypeOrSelf(argument));
+        continue;
+      }
+      result->unbound.push_back(argument);
+      result->declaredInputs.push_back(declaredInputs[input]);
+    }
+    return result;
+  }
 
   std::vector<smalti_tensor> infer(Tensors inputs) override {
     checkTypes(name.c_str(), "input", inputs, declaredInputs);
@@ -105,14 +131,13 @@ public:
 
   std::vector<Tensor> run(Tensors inputs) {
     checkTypes(name.c_str(), "input", inputs, declaredInputs);
-    for (BlockArgument argument : function.getArguments())
+    std::vector<Tensor> arguments = bound;
+    for (auto [input, argument] : llvm::zip_equal(inputs, unbound)) {
       if (argument.getType().isIndex())
-        readSize(inputs[argument.getArgNumber()], name.c_str(),
-                 argument.getArgNumber());
-    std::vector<Tensor> arguments;
-    for (auto [input, type] :
-         llvm::zip_equal(inputs, function.getArgumentTypes()))
-      arguments.push_back(readTensor(input, getElementTypeOrSelf(type)));
+        readSize(input, name.c_str(), argument.getArgNumber());
+      arguments[argument.getArgNumber()] =
+          readTensor(input, getElementTypeOrSelf(argument));
+    }
     FailureOr<std::vector<Tensor>> results =
         reference::interpret(function, std::move(arguments));
     session->check(results);
@@ -124,6 +149,9 @@ private:
   func::FuncOp function;
   std::string name;
   std::vector<smalti_tensor> declaredInputs, declaredOutputs;
+  /// The arguments that a call gives, and the values of the others.
+  SmallVector<BlockArgument> unbound;
+  std::vector<Tensor> bound;
 };
 
 class ReferenceProgram : public Program {

@@ -41,16 +41,18 @@ void smalti::buildTilePipeline(OpPassManager &passes,
                                const PipelineOptions &options, StringRef kind) {
   buildImportPipeline(passes);
   passes.addNestedPass<func::FuncOp>(createCanonicalizerPass());
+  passes.addPass(createAttachTarget(
+      {options.target, kind.str(), llvm::to_vector(options.without)}));
   passes.addPass(createReduceToForms());
+  passes.addNestedPass<func::FuncOp>(createCSEPass());
   passes.addPass(createFuseMaps());
   passes.addNestedPass<func::FuncOp>(createCSEPass());
   passes.addPass(createProveFormulas());
   passes.addPass(createMaterializeLayouts());
-  passes.addPass(createAttachTarget(
-      {options.target, kind.str(), llvm::to_vector(options.without)}));
   passes.addPass(createSelectConfig({options.config}));
   passes.addPass(createAssignLayouts());
   passes.addNestedPass<func::FuncOp>(createCSEPass());
+  passes.addPass(createFuseMaps());
   passes.addPass(createOutlineKernels());
   passes.addNestedPass<func::FuncOp>(createCSEPass());
   passes.addPass(createGenerateKernels());
@@ -66,6 +68,7 @@ void smalti::buildSpirvPipeline(OpPassManager &passes) {
 }
 
 void smalti::buildLLVMPipeline(OpPassManager &passes) {
+  passes.addPass(createExpandFunctions());
   passes.addPass(createExpandConversions());
   passes.addPass(createExpandNibbles());
   passes.addPass(createSimplifyKernels());

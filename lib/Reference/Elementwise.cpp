@@ -1,126 +1,11 @@
-// The elementwise ops, on doubles. A double holds every value of every type
-// that they convert, and `fl` makes each rounding to f32 explicit.
-
-#include "Frame.h"
-#include "smalti/Dialect/Smalti/IR/Quantization.h"
+#include "Quantizing.h"
 #include "smalti/Support/FloatFormat.h"
 
 #include <cfloat>
+#include <numbers>
 
 using namespace smalti;
 using namespace smalti::reference;
-
-static double fl(double value) { return static_cast<float>(value); }
-
-uint32_t reference::getRandomBits(uint64_t seed, uint64_t index) {
-  using llvm::Hi_32, llvm::Lo_32;
-  std::array<uint32_t, 4> words = {Lo_32(index / 4), Hi_32(index / 4), 0, 0};
-  uint32_t key0 = Lo_32(seed), key1 = Hi_32(seed);
-  for (int round = 0; round < 10;
-       ++round, key0 += 0x9E3779B9, key1 += 0xBB67AE85) {
-    uint64_t first = uint64_t{0xD2511F53} * words[0],
-             second = uint64_t{0xCD9E8D57} * words[2];
-    words = {Hi_32(second) ^ words[1] ^ key0, Lo_32(second),
-             Hi_32(first) ^ words[3] ^ key1, Lo_32(first)};
-  }
-  return words[index % 4];
-}
-
-namespace {
-
-/// One element's parameters.
-struct Parameters {
-  std::optional<double> scale, zeroPoint;
-};
-
-/// A tensor's scale and zero point, checked against its run-time shape.
-class ParameterTensors {
-public:
-  LogicalResult bind(Operation *op, const Frame &frame, const Quantized &value,
-                     IndexRef shape) {
-    for (auto [parameter, bound] :
-         {std::pair(value.scale, &scale), {value.zeroPoint, &zeroPoint}}) {
-      if (!parameter)
-        continue;
-      bound->emplace(&frame.get(parameter.tensor),
-                     *parameter.getLayout(shape.size()));
-      if (failed(expectShape(op, "a parameter", *(*bound)->first,
-                             (*bound)->second.getPhysicalShape(shape))))
-        return failure();
-    }
-    return success();
-  }
-
-  /// `index` may be that of a result to which the tensor is broadcast.
-  Parameters operator[](IndexRef index) const {
-    auto get = [&](const Bound &bound) -> std::optional<double> {
-      if (!bound)
-        return std::nullopt;
-      const auto &[tensor, layout] = *bound;
-      return toDouble(
-          (*tensor)[locate(layout, index.take_back(layout.getRank()))].bits,
-          tensor->getElementType());
-    };
-    return {get(scale), get(zeroPoint)};
-  }
-
-private:
-  using Bound = std::optional<std::pair<const Tensor *, Layout>>;
-  Bound scale, zeroPoint;
-};
-
-} // namespace
-
-static double dequantize(uint64_t bits, Type type, Parameters parameters) {
-  double x = toDouble(bits, type), zero = parameters.zeroPoint.value_or(0);
-  double difference = type.isInteger() ? fl(x - zero) : fl(fl(x) - fl(zero));
-  return fl(difference * parameters.scale.value_or(1));
-}
-
-/// Away from zero if `random` / 2^32 is below the fraction of a step there.
-static double roundAtRandom(double value, Type type, uint32_t random) {
-  if (!std::isfinite(value) || value == 0)
-    return value;
-  FloatFormat format(type);
-  double step = std::max(std::ldexp(1.0, std::ilogb(value) - format.mantissa),
-                         format.getSubnormalStep());
-  double steps = std::floor(std::abs(value) / step);
-  bool goesUp =
-      random < std::floor(((std::abs(value) / step) - steps) * 0x1p32);
-  return std::copysign((steps + goesUp) * step, value);
-}
-
-/// For an integer, `sat(rne(value) + offset)`.
-static uint64_t roundTo(Type type, double value, double offset,
-                        const Rounding &rounding,
-                        std::optional<uint32_t> random) {
-  if (type.isInteger()) {
-    auto [least, greatest] = rounding.getRange(type);
-    double sum = (std::isnan(value) ? 0 : std::nearbyint(value)) + offset;
-    return fromDouble(std::clamp<double>(sum, least, greatest), type);
-  }
-  FloatFormat format(type);
-  if (std::isnan(value) && !format.hasNaN)
-    value = 0;
-  if (rounding.saturates(type) && !std::isnan(value))
-    value = std::clamp(value, -format.largest, format.largest);
-  return fromDouble(random ? roundAtRandom(value, type, *random) : value, type);
-}
-
-static uint64_t quantize(double x, Type type, Parameters parameters,
-                         const Rounding &rounding,
-                         std::optional<uint32_t> random = std::nullopt) {
-  double scale = parameters.scale.value_or(1),
-         zero = parameters.zeroPoint.value_or(0);
-  x = rounding.convention == Convention::Torch ? fl(x * fl(1 / scale))
-                                               : fl(x / scale);
-  if (!parameters.zeroPoint ||
-      (type.isInteger() && rounding.convention != Convention::OneDnn))
-    return roundTo(type, x, zero, rounding, random);
-  if (type.isInteger() && std::isnan(x))
-    x = 0;
-  return roundTo(type, fl(x + fl(zero)), 0, rounding, random);
-}
 
 static FailureOr<Tensor> reorder(Operation *op, const Reordering &reordering,
                                  const Frame &frame) {
@@ -225,6 +110,58 @@ FailureOr<Tensor> reference::run(BinaryOp op, const Frame &frame) {
     result[index] =
         evaluate(compute, {lhs[index], rhs[index]},
                  {lhs.getElementType(), rhs.getElementType()}, type);
+  });
+  return result;
+}
+
+static double activate(UnaryKind kind, double x) {
+  using std::numbers::pi, std::numbers::sqrt2;
+  switch (kind) {
+  case UnaryKind::Relu:
+    return x < 0 ? 0 : x;
+  case UnaryKind::Gelu:
+    return x * std::erfc(-x / sqrt2) / 2;
+  case UnaryKind::GeluTanh:
+    return x *
+           (1 + std::tanh(std::sqrt(2 / pi) * (x + (0.044715 * x * x * x)))) /
+           2;
+  case UnaryKind::Silu:
+    return x / (1 + std::exp(-x));
+  case UnaryKind::Sigmoid:
+    return 1 / (1 + std::exp(-x));
+  }
+  llvm_unreachable("every kind is handled");
+}
+
+FailureOr<Tensor> reference::run(UnaryOp op, const Frame &frame) {
+  const Tensor &source = frame.get(op.getSource());
+  ParameterTensors from, to;
+  if (failed(from.bind(op, frame, {op.getSource(), op.getFrom()},
+                       source.getShape())) ||
+      failed(to.bind(op, frame, {op, op.getTo()}, source.getShape())))
+    return failure();
+  Type type = op.getType().getElementType(),
+       f32 = Float32Type::get(op.getContext());
+  Tensor result(type, source.getShape());
+  forEachIndex(source.getShape(), [&](IndexRef index) {
+    auto getInput = [&](uint64_t bits) {
+      return dequantize(bits, source.getElementType(), from[index]);
+    };
+    Element value = evaluate(
+        [&](ArrayRef<uint64_t> bits) {
+          return fromDouble(activate(op.getKind(), getInput(bits[0])), f32);
+        },
+        source[index], source.getElementType(), f32);
+    if (op.getKind() == UnaryKind::Sigmoid)
+      value.slack += kFunctionError;
+    else if (op.getKind() != UnaryKind::Relu)
+      value.slack += kFunctionError * std::abs(getInput(source[index].bits));
+    result[index] = evaluate(
+        [&](ArrayRef<uint64_t> bits) {
+          return quantize(toDouble(bits[0], f32), type, to[index],
+                          Rounding::of(op));
+        },
+        value, f32, type);
   });
   return result;
 }

@@ -35,6 +35,18 @@ reference::evaluate(function_ref<uint64_t(ArrayRef<uint64_t>)> evaluator,
   return result;
 }
 
+/// How far the result moves if every estimated step errs the same way.
+static double findEstimateSlack(ScalarEvaluator &evaluator,
+                                ArrayRef<Element> arguments, Type type) {
+  auto bits =
+      llvm::map_to_vector(arguments, [](Element at) { return at.bits; });
+  double exact = toDouble(evaluator(bits), type), slack = 0;
+  for (double error : {-4 * kFunctionError, 4 * kFunctionError})
+    slack = std::max(slack,
+                     std::abs(toDouble(evaluator(bits, error), type) - exact));
+  return slack;
+}
+
 /// `region` at each index within `sizes`, as a tensor of that shape. Its
 /// arguments are from `leading`, if given, and then the op's inputs from
 /// `firstInput` on.
@@ -66,6 +78,8 @@ static FailureOr<Tensor> tabulate(FormOp op, const Frame &frame, Region &region,
     if (map && map.getRandom())
       arguments.back().bits = getRandomBits(arguments.back().bits, number++);
     result[index] = evaluate(*evaluator, arguments, types, type);
+    if (evaluator->hasEstimates())
+      result[index].slack += findEstimateSlack(*evaluator, arguments, type);
   });
   return result;
 }
@@ -121,6 +135,26 @@ static Tensor selectDims(const Tensor &tensor, IndexRef order) {
   return tensor.pack(Layout(tensor.getShape().size(), factors));
 }
 
+/// The side's `factors`, which lie over all the loops, times its scales.
+static Tensor applyScales(ContractionOp op, Side side, const Frame &frame,
+                          const Tensor &factors) {
+  OperandRange inputs = op.getFactorInputs(side);
+  const Tensor &scales = frame.get(inputs.back());
+  Layout layout = op.getFactorLayout(side, inputs.size() - 1);
+  Type type = factors.getElementType(), f32 = op.getSumType();
+  Tensor scaled(f32, factors.getShape());
+  forEachIndex(factors.getShape(), [&](IndexRef index) {
+    double scale =
+        toDouble(scales[locate(layout, index)].bits, scales.getElementType());
+    double value = toDouble(factors[index].bits, type) * scale;
+    scaled[index] = {
+        fromDouble(value, f32),
+        (factors[index].slack * std::abs(scale)) +
+            getRoundingError(value, type.isInteger() ? f32 : type)};
+  });
+  return scaled;
+}
+
 FailureOr<Tensor> reference::run(ContractionOp op, const Frame &frame) {
   FormOp form = op;
   FailureOr<Shape> sizes = getCheckedSizes(form, frame);
@@ -139,12 +173,16 @@ FailureOr<Tensor> reference::run(ContractionOp op, const Frame &frame) {
                  op.getFactorType(side), op.getFirstInput(side));
     if (failed(factors))
       return failure();
-    return selectDims(*factors, order);
+    return selectDims(op.isScaled(side) ? applyScales(op, side, frame, *factors)
+                                        : *factors,
+                      order);
   };
   FailureOr<Tensor> lhs = getFactors(Side::Lhs, n, m, k);
   FailureOr<Tensor> rhs = getFactors(Side::Rhs, m, k, n);
   if (failed(lhs) || failed(rhs))
     return failure();
+  if (op.getHalfSums())
+    allowHalfSums(*lhs);
 
   Tensor sums =
       multiply(*lhs, *rhs, IndexRef(*sizes).take_front(m), op.getSumType());

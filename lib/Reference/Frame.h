@@ -6,6 +6,9 @@
 
 namespace smalti::reference {
 
+/// The error that a device may make in a function such as `exp`, for each unit.
+inline constexpr double kFunctionError = 0x1p-20;
+
 /// The values that a running function has so far.
 struct Frame {
   const Tensor &get(Value tensor) const { return tensors.find(tensor)->second; }
@@ -40,6 +43,11 @@ uint32_t getRandomBits(uint64_t seed, uint64_t index);
 /// over k in `sum`. The operands' batches broadcast to `batch`.
 Tensor multiply(const Tensor &lhs, const Tensor &rhs, IndexRef batch, Type sum);
 
+/// The most that rounding to the float `type` moves `value`.
+double getRoundingError(double value, Type type);
+/// Gives the lhs of a product the slack that sums in f16 take.
+void allowHalfSums(Tensor &lhs);
+
 FailureOr<Tensor> run(MatmulOp op, const Frame &frame);
 FailureOr<Tensor> run(Mmt4dOp op, const Frame &frame);
 FailureOr<Tensor> run(PackOp op, const Frame &frame);
@@ -48,6 +56,7 @@ FailureOr<Tensor> run(ReorderOp op, const Frame &frame);
 FailureOr<Tensor> run(QuantizeOp op, const Frame &frame);
 FailureOr<Tensor> run(DequantizeOp op, const Frame &frame);
 FailureOr<Tensor> run(BinaryOp op, const Frame &frame);
+FailureOr<Tensor> run(UnaryOp op, const Frame &frame);
 FailureOr<Tensor> run(SizedOp op, const Frame &frame);
 /// Puts the scale and the zero point in `frame` itself.
 FailureOr<Tensor> run(DynamicQuantizeOp op, Frame &frame);

@@ -77,7 +77,7 @@ static LogicalResult step(Operation *op, Frame &frame) {
       return emitError(op->getLoc()) << "a size is negative: " << size;
   return TypeSwitch<Operation *, LogicalResult>(op)
       .Case<MatmulOp, Mmt4dOp, PackOp, UnpackOp, ReorderOp, QuantizeOp,
-            DequantizeOp, DynamicQuantizeOp, BinaryOp, SizedOp, MapOp,
+            DequantizeOp, DynamicQuantizeOp, BinaryOp, UnaryOp, SizedOp, MapOp,
             ContractionOp>([&](auto typed) -> LogicalResult {
         FailureOr<Tensor> result = run(typed, frame);
         if (failed(result))

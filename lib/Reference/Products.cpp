@@ -1,4 +1,5 @@
-#include "Frame.h"
+#include "Quantizing.h"
+#include "smalti/Support/FloatFormat.h"
 
 #include "llvm/Support/ThreadPool.h"
 
@@ -82,17 +83,18 @@ Tensor reference::multiply(const Tensor &lhs, const Tensor &rhs, IndexRef batch,
   return result;
 }
 
-static void addTo(Tensor &sums, const Tensor &addend) {
-  Type type = sums.getElementType();
-  forEachIndex(sums.getShape(), [&](IndexRef index) {
-    Element &sum = sums[index];
-    double value =
-        toDouble(sum.bits, type) + toDouble(addend[index].bits, type);
-    sum.bits = fromDouble(value, type);
-    sum.slack += addend[index].slack;
-    if (sum.slack != 0)
-      sum.slack += FLT_EPSILON * std::abs(value);
-  });
+double reference::getRoundingError(double value, Type type) {
+  FloatFormat format(type);
+  return value == 0 ? 0
+                    : std::max(std::ldexp(std::abs(value), -format.mantissa),
+                               format.getSubnormalStep());
+}
+
+void reference::allowHalfSums(Tensor &lhs) {
+  double drift = 0x1p-9 * std::sqrt(lhs.getShape().back());
+  for (Element &element : lhs.getElements())
+    element.slack +=
+        drift * std::abs(toDouble(element.bits, lhs.getElementType()));
 }
 
 static Tensor transposeMatrices(const Tensor &tensor) {
@@ -101,27 +103,132 @@ static Tensor transposeMatrices(const Tensor &tensor) {
   return tensor.pack(Layout::getBlocked(order, {}));
 }
 
-FailureOr<Tensor> reference::run(MatmulOp op, const Frame &frame) {
-  const Tensor &a = frame.get(op.getLhs()), &b = frame.get(op.getRhs());
-  Tensor lhs = op.getTransposeLhs() ? transposeMatrices(a) : a;
-  Tensor rhs = op.getTransposeRhs() ? transposeMatrices(b) : b;
-  Shape rhsShape(rhs.getShape());
-  rhsShape.end()[-2] = lhs.getShape().back();
-  FailureOr<Shape> batch =
-      broadcastShapes(op, frame, {op.getLhs(), op.getRhs()}, /*skipped=*/2);
-  if (failed(batch) || failed(expectShape(op, "the rhs", rhs, rhsShape)))
+namespace {
+/// One operand of a matmul.
+struct Operand {
+  /// The rows along M, or K, and the columns along K, or N. Exact sums are
+  /// scaled afterwards; otherwise the scales are in here.
+  Tensor values;
+  ParameterTensors parameters;
+  Side side;
+  bool isTransposed;
+
+  /// The scale that goes with an element of the result.
+  double getScale(IndexRef result) const {
+    Shape index(result);
+    (side == Side::Lhs ? index.back() : index.end()[-2]) = 0;
+    if (isTransposed)
+      std::swap(index.end()[-2], index.back());
+    return parameters[index].scale.value_or(1);
+  }
+};
+} // namespace
+
+static FailureOr<Operand> readOperand(MatmulOp op, Side side,
+                                      const Frame &frame) {
+  Quantized quantized = op.getQuantized(side);
+  const Tensor &stored = frame.get(quantized.tensor);
+  Type type = stored.getElementType(), f64 = Float64Type::get(op.getContext());
+  Type activations = op.getLhs().getType().getElementType();
+  Operand operand{Tensor(f64, stored.getShape()),
+                  {},
+                  side,
+                  side == Side::Lhs ? op.getTransposeLhs()
+                                    : op.getTransposeRhs()};
+  if (failed(operand.parameters.bind(op, frame, quantized, stored.getShape())))
     return failure();
 
-  Tensor result = multiply(lhs, rhs, *batch, op.getType().getElementType());
-  if (!op.getBias())
-    return result;
-  Shape biasShape(op.getBias().getType().getShape());
-  for (auto [size, full] :
-       llvm::zip(reverse(biasShape), reverse(result.getShape())))
-    size = size == 1 ? 1 : full;
-  if (failed(expectShape(op, "the bias", frame.get(op.getBias()), biasShape)))
+  bool isExact = op.hasExactSums();
+  auto depth = static_cast<double>(stored.getShape()[op.getDepthDim(side)]);
+  forEachIndex(stored.getShape(), [&](IndexRef index) {
+    auto [given, zero] = operand.parameters[index];
+    double scale = isExact ? 1 : given.value_or(1);
+    double value =
+        (toDouble(stored[index].bits, type) - zero.value_or(0)) * scale;
+    double slack = stored[index].slack * std::abs(scale);
+    if (!isExact && quantized.hasParameters())
+      slack += activations.isInteger() ? 4 * FLT_EPSILON * std::abs(value)
+                                       : getRoundingError(value, activations);
+    // A zero point may be taken off after the sum, which is the larger for it.
+    if (!isExact && side == Side::Lhs && (zero || type.isUnsignedInteger()))
+      slack += 8 * FLT_EPSILON * std::sqrt(depth) *
+               (std::abs(zero.value_or(0)) + 128) * std::abs(scale);
+    operand.values[index] = {fromDouble(value, f64), slack};
+  });
+  if (operand.isTransposed)
+    operand.values = transposeMatrices(operand.values);
+  if (side == Side::Lhs && op.getAccumulate())
+    allowHalfSums(operand.values);
+  return operand;
+}
+
+/// The result's element for a sum and a bias. `scale` is what the sum has yet
+/// to be multiplied by.
+static uint64_t finishSum(MatmulOp op, double sum, double bias, double scale,
+                          Parameters to) {
+  Type type = op.getType().getElementType(),
+       i32 = IntegerType::get(op.getContext(), 32);
+  bool hasFloatBias =
+      op.getUsedBias() && !op.getBias().getType().getElementType().isInteger();
+  if (op.getUsedBias() && !hasFloatBias)
+    sum = toDouble(fromDouble(sum + bias, i32), i32);
+  if (type == i32)
+    return fromDouble(sum, i32);
+  if (op.hasExactSums() && type.isInteger() && !op.getAlpha() && !hasFloatBias)
+    return quantize(fl(fl(sum) * fl(scale / to.scale.value_or(1))), type,
+                    {std::nullopt, to.zeroPoint}, Rounding::of(op));
+
+  auto get = [](FloatAttr attr) { return attr ? attr.getValueAsDouble() : 1; };
+  double value = fl(fl(fl(sum) * scale) * get(op.getAlphaAttr()));
+  if (hasFloatBias)
+    value = fl(value + fl(bias * get(op.getBetaAttr())));
+  return quantize(value, type, to, Rounding::of(op));
+}
+
+FailureOr<Tensor> reference::run(MatmulOp op, const Frame &frame) {
+  FailureOr<Operand> lhs = readOperand(op, Side::Lhs, frame),
+                     rhs = readOperand(op, Side::Rhs, frame);
+  if (failed(lhs) || failed(rhs))
     return failure();
-  addTo(result, frame.get(op.getBias()));
+  Shape rhsShape(rhs->values.getShape());
+  rhsShape.end()[-2] = lhs->values.getShape().back();
+  FailureOr<Shape> batch =
+      broadcastShapes(op, frame, {op.getLhs(), op.getRhs()}, /*skipped=*/2);
+  if (failed(batch) ||
+      failed(expectShape(op, "the rhs", rhs->values, rhsShape)))
+    return failure();
+
+  Builder builder(op);
+  bool isExact = op.hasExactSums();
+  Type sumType = isExact ? Type(builder.getI32Type()) : builder.getF32Type();
+  Tensor sums = multiply(lhs->values, rhs->values, *batch, sumType);
+  Tensor bias(sumType, {});
+  if (op.getUsedBias()) {
+    bias = frame.get(op.getBias());
+    Shape shape(op.getBias().getType().getShape());
+    for (auto [size, full] :
+         llvm::zip(reverse(shape), reverse(sums.getShape())))
+      size = size == 1 ? 1 : full;
+    if (failed(expectShape(op, "the bias", bias, shape)))
+      return failure();
+  }
+  ParameterTensors to;
+  if (failed(to.bind(op, frame, {op, op.getTo()}, sums.getShape())))
+    return failure();
+
+  Tensor result(op.getType().getElementType(), sums.getShape());
+  forEachIndex(sums.getShape(), [&](IndexRef index) {
+    double scale =
+        isExact ? fl(lhs->getScale(index) * rhs->getScale(index)) : 1;
+    result[index] = evaluate(
+        [&](ArrayRef<uint64_t> bits) {
+          return finishSum(op, toDouble(bits[0], sumType),
+                           toDouble(bits[1], bias.getElementType()), scale,
+                           to[index]);
+        },
+        {sums[index], bias[index]}, {sumType, bias.getElementType()},
+        result.getElementType());
+  });
   return result;
 }
 
@@ -133,18 +240,25 @@ FailureOr<Tensor> reference::run(Mmt4dOp op, const Frame &frame) {
 
   int64_t m0 = a[2], n0 = b[2], k0 = a[3];
   int64_t m = a[0] * m0, n = b[0] * n0, k = a[1] * k0;
-  Tensor result =
+  Type type = op.getType().getElementType(),
+       sumType = type.isInteger() ? type : Float32Type::get(op.getContext());
+  Tensor sums =
       multiply(
           lhs.unpack(Layout::getBlocked({0, 1}, {{0, m0}, {1, k0}}), {m, k}),
           rhs.unpack(Layout::getBlocked({1, 0}, {{1, n0}, {0, k0}}), {k, n}),
-          /*batch=*/{}, op.getType().getElementType())
+          /*batch=*/{}, sumType)
           .pack(Layout::getBlocked({0, 1}, {{0, m0}, {1, n0}}));
-  if (!op.getAcc())
-    return result;
-  if (failed(expectShape(op, "the accumulator", frame.get(op.getAcc()),
-                         result.getShape())))
+  Tensor result =
+      op.getAcc() ? frame.get(op.getAcc()) : Tensor(type, sums.getShape());
+  if (failed(expectShape(op, "the accumulator", result, sums.getShape())))
     return failure();
-  addTo(result, frame.get(op.getAcc()));
+  auto add = [&](ArrayRef<uint64_t> bits) {
+    double sum = toDouble(bits[0], sumType) + toDouble(bits[1], type);
+    return fromDouble(type.isInteger() ? sum : fl(sum), type);
+  };
+  for (auto [sum, element] :
+       llvm::zip_equal(sums.getElements(), result.getElements()))
+    element = evaluate(add, {sum, element}, {sumType, type}, type);
   return result;
 }
 

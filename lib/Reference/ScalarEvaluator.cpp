@@ -77,6 +77,9 @@ static Compute getFloatCompute(Operation *op, Type from, Type to) {
       .Case([&](math::AbsFOp) {
         return on([](double a, double) { return std::abs(a); });
       })
+      .Case([&](math::ExpOp) {
+        return on([](double a, double) { return std::exp(a); });
+      })
       .Case([&](math::RoundEvenOp) {
         return on([](double a, double) { return std::nearbyint(a); });
       })
@@ -191,6 +194,18 @@ static Compute getDomain(Operation *op) {
       };
 }
 
+static bool isEstimate(Operation *op) {
+  auto division = dyn_cast<DivFOp>(op);
+  return isa<math::ExpOp>(op) ||
+         (division &&
+          bitEnumContainsAny(division.getFastmath(), FastMathFlags::afn));
+}
+
+bool ScalarEvaluator::hasEstimates() const {
+  return llvm::any_of(steps,
+                      [](const Step &step) { return bool(step.estimated); });
+}
+
 bool ScalarEvaluator::canRun(Region &region) {
   return llvm::all_of(region.front().without_terminator(),
                       [](Operation &op) { return bool(getCompute(&op)); });
@@ -202,7 +217,10 @@ FailureOr<ScalarEvaluator> ScalarEvaluator::create(Region &region) {
   for (Value argument : region.getArguments())
     slots.try_emplace(argument, slots.size());
   for (Operation &op : region.front().without_terminator()) {
-    Step step{getCompute(&op), getDomain(&op), {}};
+    Step step{getCompute(&op),
+              getDomain(&op),
+              {},
+              isEstimate(&op) ? op.getResult(0).getType() : nullptr};
     if (!step.compute)
       return op.emitError()
              << "the reference cannot run '" << op.getName() << "'";
@@ -218,13 +236,18 @@ FailureOr<ScalarEvaluator> ScalarEvaluator::create(Region &region) {
   return evaluator;
 }
 
-uint64_t ScalarEvaluator::operator()(ArrayRef<uint64_t> arguments) {
+uint64_t ScalarEvaluator::operator()(ArrayRef<uint64_t> arguments,
+                                     double error) {
   uint64_t *next = llvm::copy(arguments, values.begin());
   for (const Step &step : steps) {
     auto [a, b, c] = step.operands;
     metUndefined |=
         step.isDefined && !step.isDefined(values[a], values[b], values[c]);
-    *next++ = step.compute(values[a], values[b], values[c]);
+    *next = step.compute(values[a], values[b], values[c]);
+    if (step.estimated)
+      *next = fromDouble(toDouble(*next, step.estimated) * (1 + error),
+                         step.estimated);
+    ++next;
   }
   return values[result];
 }

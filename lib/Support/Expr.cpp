@@ -91,6 +91,18 @@ Expr Expr::isNaN() const {
   return compare(*this, value, CmpFPredicate::UNO, CmpIPredicate::ne);
 }
 
+Expr Expr::estimateInverse() const {
+  return {*builder,
+          builder->createOrFold<DivFOp>(like(1), value, FastMathFlags::afn)};
+}
+
+Expr Expr::evaluate(ArrayRef<double> coefficients) const {
+  Expr sum = like(coefficients.back());
+  for (double coefficient : llvm::reverse(coefficients.drop_back()))
+    sum = coefficient == 0 ? *this * sum : (*this * sum) + coefficient;
+  return sum;
+}
+
 Expr Expr::replacedIf(Value condition, const Operand &then) const {
   return {*builder,
           builder->createOrFold<SelectOp>(condition, like(then), value)};

@@ -1,6 +1,7 @@
 #include "FunctionWriter.h"
 
 #include "format/Container.h"
+#include "smalti/Dialect/Smalti/IR/Smalti.h"
 #include "smalti/Target/Tensors.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -74,9 +75,14 @@ public:
                                     types.size(), plan::kInPlaceAttrName)
                               : nullptr)
           llvm::append_range(inPlace, inputs.asArrayRef());
+        auto argument = dyn_cast<BlockArgument>(value);
+        std::vector<uint32_t> image = getImageExtents(value);
         types.push_back(format::CreateTensorDirect(
             out, getRuntimeType(value.getType()).dtype, &shapes[value],
-            &inPlace));
+            &inPlace,
+            argument &&
+                function.getArgAttr(argument.getArgNumber(), kWeightAttrName),
+            image.empty() ? nullptr : &image));
       }
       return types;
     };
@@ -123,6 +129,20 @@ private:
       shape.push_back(type.isDynamicDim(axis)
                           ? getDynamicSize(axis)
                           : table.get(SizeOp::Constant, type.getDimSize(axis)));
+  }
+
+  /// Empty unless it is an image.
+  std::vector<uint32_t> getImageExtents(Value memref) {
+    ImageAttr image = getImage(memref.getType());
+    if (!image)
+      return {};
+    std::vector<uint32_t> extents(4, table.get(SizeOp::Constant, 1));
+    for (auto [axis, size] : llvm::enumerate(shapes[memref])) {
+      uint32_t &extent = extents[image.getCoordinate(axis)];
+      extent = table.get(SizeOp::Mul, extent, size);
+    }
+    extents.pop_back();
+    return extents;
   }
 
   std::vector<uint32_t> getSizes(ValueRange values) {
@@ -215,8 +235,12 @@ private:
     if (std::optional<AffineMap> loops = kernel.getProductSizes())
       for (AffineExpr size : loops->getResults())
         productSizes.push_back(table.get(size, sizeNumbers));
+    // In the order of plan::Stage.
+    constexpr std::array kStages = {format::Stage::Load, format::Stage::Bind,
+                                    format::Stage::Call};
     dispatches.push_back(format::CreateDispatchDirect(
-        out, &bufferNumbers, &sizeNumbers, &variants, &productSizes));
+        out, &bufferNumbers, &sizeNumbers, &variants, &productSizes,
+        kStages[static_cast<size_t>(op.getStage())]));
     return success();
   }
 

@@ -2,6 +2,7 @@
 
 #include "FunctionWriter.h"
 #include "format/Container.h"
+#include "smalti/Dialect/Smalti/IR/Smalti.h"
 #include "smalti/Target/KernelBinaries.h"
 
 #include <set>
@@ -72,7 +73,8 @@ writeKernel(plan::VariantOp variant, plan::TargetAttr target,
       out.CreateString(explanation.empty()
                            ? variant.getKernel().getSymName().str()
                            : explanation.str()),
-      variant.getScratchBytes(), words, variant.getSubgroupSize());
+      variant.getScratchBytes(), words, variant.getSubgroupSize(),
+      llvm::count_if(variant.getKernel().getBufferTypes(), getImage));
 }
 
 static std::string frame(const FileBuilder &parts) {

@@ -16,16 +16,21 @@ SmallVector<Ukernel> smalti::getUkernels(ContractionOp op,
   Builder builder(op.getContext());
   Type f32 = builder.getF32Type(), f16 = builder.getF16Type();
   Type i8 = builder.getI8Type(), i16 = builder.getI16Type();
-  Type i32 = builder.getI32Type();
+  Type i32 = builder.getI32Type(), bf16 = builder.getBF16Type();
+  // A float's scale is multiplied in as it is packed.
+  auto getFactorType = [&](Side side) {
+    return op.isScaled(side) && !op.scalesIntegers() ? f32
+                                                     : op.getFactorType(side);
+  };
 
   SmallVector<Ukernel> ukernels;
   auto consider = [&](const Ukernel &ukernel, Type sum, StringRef features) {
     auto isOffered = [&](StringRef name) {
       return name.empty() || target.has(name);
     };
-    if (sum == op.getSumType() &&
-        holds(ukernel.lhs, op.getFactorType(Side::Lhs)) &&
-        holds(ukernel.rhs, op.getFactorType(Side::Rhs)) &&
+    if (sum == op.getPartialType() &&
+        holds(ukernel.lhs, getFactorType(Side::Lhs)) &&
+        holds(ukernel.rhs, getFactorType(Side::Rhs)) &&
         llvm::all_of(llvm::split(features, ','), isOffered))
       ukernels.push_back(ukernel);
   };

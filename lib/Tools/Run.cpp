@@ -130,7 +130,7 @@ getViews(const std::vector<HostTensor> &tensors) {
 static void printBenchmark(Function &function, Tensors inputs,
                            Tensors outputs) {
   Timing timing = function.benchmark(inputs, outputs, /*seconds=*/1);
-  double bytes = 0;
+  auto bytes = static_cast<double>(function.countKeptBytes());
   for (Tensors tensors : {inputs, outputs})
     for (const smalti_tensor &tensor : tensors)
       bytes += static_cast<double>(smalti_tensor_bytes(&tensor));
@@ -140,8 +140,8 @@ static void printBenchmark(Function &function, Tensors inputs,
   double perNanosecond = 1e-9 / std::max(timing.seconds, 1e-9);
   if (double operations = function.countOperations(); operations != 0)
     llvm::outs() << llvm::formatv(", {0:F1} GOP/s", operations * perNanosecond);
-  llvm::outs() << llvm::formatv(", {0:F1} GB/s of inputs and outputs\n",
-                                bytes * perNanosecond);
+  llvm::outs() << llvm::formatv(
+      ", {0:F1} GB/s of inputs, weights and outputs\n", bytes * perNanosecond);
 }
 
 static void run(const Source &source, const PipelineOptions &pipeline,
@@ -160,7 +160,10 @@ static void run(const Source &source, const PipelineOptions &pipeline,
 
   std::vector<HostTensor> inputs = getInputs(options, function->getInputs()),
                           outputs;
-  std::vector<smalti_tensor> inputViews = getViews(inputs);
+  std::vector<smalti_tensor> allViews = getViews(inputs), weights, inputViews;
+  for (auto [index, view] : llvm::enumerate(allViews))
+    (function->isWeight(index) ? weights : inputViews).push_back(view);
+  function = function->bind(weights);
   for (const smalti_tensor &type : function->infer(inputViews))
     outputs.emplace_back(type);
   std::vector<smalti_tensor> outputViews = getViews(outputs);
@@ -173,7 +176,7 @@ static void run(const Source &source, const PipelineOptions &pipeline,
     printBenchmark(*function, inputViews, outputViews);
   if (options.check) {
     llvm::outs().flush();
-    checkWithReference(source, options.function, inputViews, outputViews);
+    checkWithReference(source, options.function, allViews, outputViews);
     llvm::outs() << "check: the results match the reference\n";
   }
   for (auto [index, output] : llvm::enumerate(outputs)) {

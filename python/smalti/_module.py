@@ -8,6 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from smalti import _native
 from smalti._arrays import DTYPES, Array, as_bits, empty, is_writable, to_dense
 
@@ -33,6 +35,19 @@ class Function:
             self._native.invoke(arrays, as_bits(outputs))
         return _unwrap(outputs)
 
+    def bind(self, *weights: object) -> "Function":
+        """The function of the other inputs, given those marked `smalti.weight`.
+
+        They are packed once, into memory of its own, so the arrays can be dropped.
+        """
+        dtypes = [DTYPES[dtype] for dtype, _ in self._native.weights]
+        return Function(self._name, self._native.bind(self._take(weights, dtypes, "weight")))
+
+    @property
+    def kept_bytes(self) -> int:
+        """The device memory that holds its constants and bound weights."""
+        return self._native.kept_bytes
+
     @property
     def input_shapes(self) -> list[tuple[int | None, ...]]:
         """Of the physical arrays, with None for a size left to run time."""
@@ -54,12 +69,17 @@ class Function:
             return self._native.benchmark(arrays, as_bits(outputs), seconds), _unwrap(outputs)
 
     def _take_inputs(self, inputs: Sequence[object]) -> list[Array]:
-        if len(inputs) != len(self._dtypes):
-            raise TypeError(f"'{self._name}' takes {len(self._dtypes)} inputs, not {len(inputs)}")
+        return self._take(inputs, self._dtypes, "input")
+
+    def _take(
+        self, values: Sequence[object], dtypes: list[np.dtype[Any]], role: str
+    ) -> list[Array]:
+        if len(values) != len(dtypes):
+            raise TypeError(f"'{self._name}' takes {len(dtypes)} {role}s, not {len(values)}")
         return as_bits(
             [
-                to_dense(value, dtype, f"input {index} of '{self._name}'")
-                for index, (value, dtype) in enumerate(zip(inputs, self._dtypes, strict=True))
+                to_dense(value, dtype, f"{role} {index} of '{self._name}'")
+                for index, (value, dtype) in enumerate(zip(values, dtypes, strict=True))
             ]
         )
 

@@ -82,6 +82,11 @@ public:
     return reinterpret_cast<uint64_t>(host.data());
   }
 
+  void bindImage(size_t /*slot*/, const ImageType & /*type*/,
+                 Direction /*direction*/, const Memory * /*memory*/) override {
+    throw Error(SMALTI_DAMAGED_MODULE, "a module for the CPU has an image");
+  }
+
   void run(std::span<const Launch> launches) override {
     for (const Launch &launch : launches) {
       Job job{kernels[launch.kernel], launch, scratch.get(), scratchBytes};

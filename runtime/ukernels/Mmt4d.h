@@ -39,10 +39,12 @@ template <typename Product, typename Lhs, typename Rhs, int M0, int N0, int K0>
   constexpr int kVectors = N0 / kLanes;
   static_assert(N0 % kLanes == 0);
 
-  Sum sums[M0][kVectors] = {};
-  [[maybe_unused]] Sum rowExcess = {};
-#pragma GCC unroll 2
-  for (int64_t step = 0; step < steps; ++step) {
+  // A single row would wait for each multiply-add, so steps take turns among
+  // several sets of sums.
+  constexpr int kSets = M0 == 1 ? 4 : 1;
+  Sum sums[kSets][M0][kVectors] = {};
+  [[maybe_unused]] Sum rowExcess[kSets] = {};
+  auto addStep = [&](int set) __attribute__((always_inline)) {
     decltype(Product::loadRhs(rhs)) columns[kVectors];
 #pragma GCC unroll 16
     for (int n = 0; n < kVectors; ++n)
@@ -52,13 +54,24 @@ template <typename Product, typename Lhs, typename Rhs, int M0, int N0, int K0>
       auto row = Product::loadLhs(lhs + (m * K0));
 #pragma GCC unroll 16
       for (int n = 0; n < kVectors; ++n)
-        sums[m][n] = Product::multiplyAdd(sums[m][n], row, columns[n]);
+        sums[set][m][n] =
+            Product::multiplyAdd(sums[set][m][n], row, columns[n]);
     }
     if constexpr (OffsetsRhs<Product>)
-      rowExcess = Product::template addRowExcess<M0>(rowExcess, lhs);
+      rowExcess[set] = Product::template addRowExcess<M0>(rowExcess[set], lhs);
     lhs += M0 * K0;
     rhs += N0 * K0;
+  };
+  constexpr int kUnrolled = kSets == 1 ? 2 : kSets;
+#pragma GCC unroll 1
+  for (int64_t left = steps / kUnrolled; left > 0; --left) {
+#pragma GCC unroll 16
+    for (int step = 0; step < kUnrolled; ++step)
+      addStep(step % kSets);
   }
+#pragma GCC unroll 1
+  for (int64_t left = steps % kUnrolled; left > 0; --left)
+    addStep(0);
 
 #pragma GCC unroll 16
   for (int m = 0; m < M0; ++m) {
@@ -66,9 +79,14 @@ template <typename Product, typename Lhs, typename Rhs, int M0, int N0, int K0>
     for (int n = 0; n < kVectors; ++n) {
       char *slot =
           static_cast<char *>(tile) + ((m * kVectors + n) * sizeof(Sum));
-      Sum sum = sums[m][n];
-      if constexpr (OffsetsRhs<Product>)
-        sum -= rowExcess[m];
+      Sum sum = sums[0][m][n];
+#pragma GCC unroll 16
+      for (int set = 0; set < kSets; ++set) {
+        if (set != 0)
+          sum += sums[set][m][n];
+        if constexpr (OffsetsRhs<Product>)
+          sum -= rowExcess[set][m];
+      }
       if (accumulate)
         sum += load<Sum>(slot);
       __builtin_memcpy(slot, &sum, sizeof(sum));

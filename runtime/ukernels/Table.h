@@ -20,25 +20,35 @@
   X(avx2, f32, f16, f32, 6, 16, 1)                                             \
   X(avx2, f32, f16, f32, 4, 16, 1)                                             \
   X(avx2, f32, f16, f32, 1, 16, 1)                                             \
+  X(avx2, f32, bf16, f32, 6, 16, 1)                                            \
+  X(avx2, f32, bf16, f32, 4, 16, 1)                                            \
+  X(avx2, f32, bf16, f32, 1, 16, 1)                                            \
   X(avx2, f32, f32, f32, 6, 16, 1)                                             \
   X(avx2, f32, f32, f32, 4, 16, 1)                                             \
   X(avx2, f32, f32, f32, 1, 16, 1)                                             \
   X(avx2, i16, i8, i32, 4, 16, 2)                                              \
   X(avx2, i16, i8, i32, 1, 16, 2)                                              \
-  X(avx2, i16, i16, i32, 6, 16, 2)
+  X(avx2, i16, i16, i32, 6, 16, 2)                                             \
+  X(avx2, i16, i16, i32, 1, 16, 2)
 
 #define SMALTI_UKERNELS_AVX512(X)                                              \
   X(avx512, f32, f16, f32, 12, 32, 1)                                          \
   X(avx512, f32, f16, f32, 8, 32, 1)                                           \
   X(avx512, f32, f16, f32, 4, 32, 1)                                           \
   X(avx512, f32, f16, f32, 1, 32, 1)                                           \
+  X(avx512, f32, bf16, f32, 12, 32, 1)                                         \
+  X(avx512, f32, bf16, f32, 8, 32, 1)                                          \
+  X(avx512, f32, bf16, f32, 4, 32, 1)                                          \
+  X(avx512, f32, bf16, f32, 1, 32, 1)                                          \
   X(avx512, f32, f32, f32, 12, 32, 1)                                          \
   X(avx512, f32, f32, f32, 8, 32, 1)                                           \
   X(avx512, f32, f32, f32, 4, 32, 1)                                           \
   X(avx512, f32, f32, f32, 1, 32, 1)                                           \
   X(avx512, i16, i8, i32, 12, 32, 2)                                           \
   X(avx512, i16, i8, i32, 4, 32, 2)                                            \
-  X(avx512, i16, i8, i32, 1, 32, 2)
+  X(avx512, i16, i8, i32, 1, 32, 2)                                            \
+  X(avx512, i16, i16, i32, 12, 32, 2)                                          \
+  X(avx512, i16, i16, i32, 1, 32, 2)
 
 #define SMALTI_UKERNELS_AVX512VNNI(X)                                          \
   X(avx512vnni, i8, i8, i32, 12, 32, 4)                                        \
@@ -62,6 +72,8 @@ namespace smalti::ukernel {
 // NOLINTBEGIN(readability-identifier-naming): spelled as MLIR spells them.
 using f32 = float;
 using f16 = _Float16;
+/// The top half of an f32.
+enum class bf16 : uint16_t {};
 using i8 = int8_t;
 using i16 = int16_t;
 using i32 = int32_t;

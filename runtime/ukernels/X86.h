@@ -26,6 +26,12 @@ struct X86Product<Isa, f32, Rhs> {
   using Sum = Vector<f32, Isa::kLanes>;
   static Sum loadRhs(const f32 *from) { return load<Sum>(from); }
   static Sum loadRhs(const f16 *from) { return Isa::loadHalves(from); }
+  static Sum loadRhs(const bf16 *from) {
+    return Sum(
+        __builtin_convertvector(load<Vector<uint16_t, Isa::kLanes>>(from),
+                                Vector<uint32_t, Isa::kLanes>)
+        << 16);
+  }
   static Sum loadLhs(const f32 *from) { return load<f32>(from) - Sum{}; }
   static Sum multiplyAdd(Sum sum, Sum row, Sum columns) {
     return pinOrder<Sum>(Isa::fusedMultiplyAdd(row, columns, sum));

@@ -3,6 +3,8 @@
 #include "Tensor.h"
 #include "smalti/error.hpp"
 
+#include <atomic>
+
 using namespace smalti;
 using namespace smalti::runtime::vulkan;
 
@@ -19,6 +21,8 @@ Buffer::Buffer(Context &context, size_t bytes, Use use)
     : context(context), bytes(bytes),
       mapped(use == Use::Staging || context.properties.deviceType !=
                                         vk::PhysicalDeviceType::eDiscreteGpu) {
+  static std::atomic<uint64_t> created = 0;
+  serial = ++created;
   context.checkProcess();
   using Usage = vk::BufferUsageFlagBits;
   vk::BufferCreateInfo buffer({},

@@ -21,6 +21,8 @@ public:
   ~Buffer() override;
 
   vk::Buffer getHandle() const { return handle; }
+  /// No other buffer of the process has had it.
+  uint64_t getSerial() const { return serial; }
   size_t getBytes() const { return bytes; }
   bool isMapped() const { return mapped; }
 
@@ -37,6 +39,7 @@ private:
   VkBuffer handle = nullptr;
   VmaAllocation allocation = nullptr;
   uint64_t address = 0;
+  uint64_t serial;
 };
 
 } // namespace smalti::runtime::vulkan

@@ -5,13 +5,16 @@
 using namespace smalti::runtime;
 using namespace smalti::runtime::vulkan;
 
+using BFloat16Features = vk::PhysicalDeviceShaderBfloat16FeaturesKHR;
 using MatrixFeatures = vk::PhysicalDeviceCooperativeMatrixFeaturesKHR;
 
 /// The type as MLIR spells it, or empty for one that no kernel uses.
-static std::string getTypeName(vk::ComponentTypeKHR type) {
+static std::string getTypeName(vk::ComponentTypeKHR type, bool hasBFloat16) {
   switch (type) {
   case vk::ComponentTypeKHR::eFloat16:
     return "f16";
+  case vk::ComponentTypeKHR::eBfloat16:
+    return hasBFloat16 ? "bf16" : "";
   case vk::ComponentTypeKHR::eFloat32:
     return "f32";
   case vk::ComponentTypeKHR::eSint8:
@@ -29,10 +32,11 @@ static std::string getTypeName(vk::ComponentTypeKHR type) {
 
 /// Adds features such as "cooperative-matrix 16x8x32 i8 i8 i32".
 static void describeMatrices(const vk::raii::PhysicalDevice &device,
-                             Description &description) {
+                             bool hasBFloat16, Description &description) {
   for (const auto &shape : device.getCooperativeMatrixPropertiesKHR()) {
-    std::array types = {getTypeName(shape.AType), getTypeName(shape.BType),
-                        getTypeName(shape.CType)};
+    std::array types = {getTypeName(shape.AType, hasBFloat16),
+                        getTypeName(shape.BType, hasBFloat16),
+                        getTypeName(shape.CType, hasBFloat16)};
     if (shape.scope != vk::ScopeKHR::eSubgroup ||
         shape.saturatingAccumulation || shape.CType != shape.ResultType ||
         std::ranges::any_of(types, &std::string::empty))
@@ -119,6 +123,10 @@ Capabilities::Capabilities(const vk::raii::PhysicalDevice &device) {
       properties12.roundingModeIndependence !=
           vk::ShaderFloatControlsIndependence::eNone)
     description.features.insert("round-to-even");
+  if (properties12.shaderRoundingModeRTEFloat16 &&
+      properties12.roundingModeIndependence ==
+          vk::ShaderFloatControlsIndependence::eAll)
+    description.features.insert("float16-round-to-even");
   if (properties12.shaderDenormPreserveFloat16 &&
       properties12.shaderSignedZeroInfNanPreserveFloat16 &&
       properties12.denormBehaviorIndependence ==
@@ -133,6 +141,7 @@ Capabilities::Capabilities(const vk::raii::PhysicalDevice &device) {
   bool knowsSubgroupSize =
       canRequireSubgroupSize ||
       properties13.minSubgroupSize == properties13.maxSubgroupSize;
+  bool hasBFloat16 = false;
   if (knowsSubgroupSize &&
       offeredExtensions.contains(vk::KHRCooperativeMatrixExtensionName) &&
       device.getFeatures2<Features10, MatrixFeatures>()
@@ -140,9 +149,22 @@ Capabilities::Capabilities(const vk::raii::PhysicalDevice &device) {
           .cooperativeMatrix) {
     extensions.push_back(vk::KHRCooperativeMatrixExtensionName);
     features.get<MatrixFeatures>().setCooperativeMatrix(true);
-    describeMatrices(device, description);
+    hasBFloat16 =
+        offeredExtensions.contains(vk::KHRShaderBfloat16ExtensionName) &&
+        device.getFeatures2<Features10, BFloat16Features>()
+            .get<BFloat16Features>()
+            .shaderBFloat16CooperativeMatrix;
+    describeMatrices(device, hasBFloat16, description);
   } else {
     features.unlink<MatrixFeatures>();
+  }
+  if (hasBFloat16) {
+    extensions.push_back(vk::KHRShaderBfloat16ExtensionName);
+    features.get<BFloat16Features>()
+        .setShaderBFloat16Type(true)
+        .setShaderBFloat16CooperativeMatrix(true);
+  } else {
+    features.unlink<BFloat16Features>();
   }
   description.features.insert("subgroup-size " +
                               std::to_string(properties11.subgroupSize));
@@ -155,6 +177,7 @@ Capabilities::Capabilities(const vk::raii::PhysicalDevice &device) {
         workgroupSize, uint64_t{properties13.maxComputeWorkgroupSubgroups} *
                            properties11.subgroupSize);
   description.limits = {{"workgroup-size", workgroupSize},
+                        {"image-size", limits.maxImageDimension3D},
                         {"shared-bytes", limits.maxComputeSharedMemorySize},
                         {"push-constant-bytes", limits.maxPushConstantsSize}};
   if (int64_t cores = countCores(device, offeredExtensions))

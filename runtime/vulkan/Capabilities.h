@@ -16,7 +16,8 @@ struct Capabilities {
   vk::StructureChain<
       vk::PhysicalDeviceFeatures2, vk::PhysicalDeviceVulkan11Features,
       vk::PhysicalDeviceVulkan12Features, vk::PhysicalDeviceVulkan13Features,
-      vk::PhysicalDeviceCooperativeMatrixFeaturesKHR>
+      vk::PhysicalDeviceCooperativeMatrixFeaturesKHR,
+      vk::PhysicalDeviceShaderBfloat16FeaturesKHR>
       features;
   std::vector<const char *> extensions;
   bool canRequireSubgroupSize = false;

@@ -10,15 +10,40 @@ using namespace smalti::runtime::vulkan;
 
 static constexpr auto kCompute = vk::ShaderStageFlagBits::eCompute;
 
-static vk::raii::PipelineLayout createLayout(const Context &context) {
+static uint32_t findMaxImages(const Context &context,
+                              const format::Module &module) {
   context.checkProcess();
+  uint32_t count = 0,
+           limit = context.properties.limits.maxPerStageDescriptorStorageImages;
+  for (const format::Kernel *kernel : *module.kernels())
+    count = std::max(count, kernel->images());
+  if (count > limit)
+    throw Error(SMALTI_UNSUPPORTED, "a kernel has ", count, " textures, and ",
+                context.capabilities.description.model, " allows ", limit);
+  return count;
+}
+
+static vk::raii::DescriptorSetLayout createImageLayout(const Context &context,
+                                                       uint32_t count) {
+  std::vector<vk::DescriptorSetLayoutBinding> bindings;
+  while (bindings.size() < count)
+    bindings.emplace_back(bindings.size(), vk::DescriptorType::eStorageImage, 1,
+                          kCompute);
+  return {context.device, vk::DescriptorSetLayoutCreateInfo({}, bindings)};
+}
+
+static vk::raii::PipelineLayout createLayout(const Context &context,
+                                             vk::DescriptorSetLayout images) {
   vk::PushConstantRange range(kCompute, 0,
                               context.properties.limits.maxPushConstantsSize);
-  return {context.device, vk::PipelineLayoutCreateInfo({}, {}, range)};
+  return {context.device, vk::PipelineLayoutCreateInfo({}, images, range)};
 }
 
 Pipelines::Pipelines(Context &context, const format::Module &module)
-    : context(context), module(module), layout(createLayout(context)) {
+    : context(context), module(module),
+      maxImages(findMaxImages(context, module)),
+      imageLayout(createImageLayout(context, maxImages)),
+      layout(createLayout(context, imageLayout)) {
   for (const format::Kernel *kernel : *module.kernels()) {
     if (!kernel->spirv() || kernel->spirv()->empty())
       throw Error(SMALTI_DAMAGED_MODULE, "the module has no SPIR-V for '",
@@ -30,6 +55,7 @@ Pipelines::Pipelines(Context &context, const format::Module &module)
 Pipelines::~Pipelines() {
   if (!context.isInherited())
     return;
+  imageLayout.release();
   layout.release();
   for (vk::raii::Pipeline &pipeline : pipelines)
     pipeline.release();
@@ -65,11 +91,14 @@ vk::Pipeline Pipelines::getPipeline(uint32_t index) {
 }
 
 void Pipelines::record(const vk::raii::CommandBuffer &commands,
-                       const Launch &launch) {
+                       const Launch &launch, vk::DescriptorSet images) {
   const vk::PhysicalDeviceLimits &limits = context.properties.limits;
   size_t argumentBytes = launch.arguments.size() * sizeof(uint64_t);
   if (argumentBytes + sizeof(uint64_t) > limits.maxPushConstantsSize)
     throw Error(SMALTI_DAMAGED_MODULE, "a kernel has too many arguments");
+  if (images)
+    commands.bindDescriptorSets(vk::PipelineBindPoint::eCompute, layout, 0,
+                                images, {});
 
   commands.bindPipeline(vk::PipelineBindPoint::eCompute,
                         getPipeline(launch.kernel));

@@ -15,13 +15,20 @@ public:
 
   std::unique_ptr<Stream> createStream() override;
   /// Records `launch`, as several dispatches if the device's limit demands.
-  void record(const vk::raii::CommandBuffer &commands, const Launch &launch);
+  /// `images` is null if it has none.
+  void record(const vk::raii::CommandBuffer &commands, const Launch &launch,
+              vk::DescriptorSet images);
+  /// That of every kernel's images.
+  vk::DescriptorSetLayout getImageLayout() const { return imageLayout; }
+  uint32_t getMaxImages() const { return maxImages; }
 
 private:
   vk::Pipeline getPipeline(uint32_t kernel);
 
   Context &context;
   const format::Module &module;
+  uint32_t maxImages;
+  vk::raii::DescriptorSetLayout imageLayout;
   vk::raii::PipelineLayout layout;
   std::mutex mutex;
   std::vector<vk::raii::Pipeline> pipelines;

@@ -18,6 +18,7 @@ VulkanStream::~VulkanStream() {
     return;
   std::ignore = commands.release();
   timestamps.release();
+  descriptors.release();
 }
 
 uint64_t VulkanStream::bindHost(size_t slot, std::span<std::byte> host,
@@ -39,6 +40,70 @@ uint64_t VulkanStream::bindHost(size_t slot, std::span<std::byte> host,
   mirror.host = host;
   mirror.direction = direction;
   return host.empty() ? 0 : mirror.buffer->getAddress();
+}
+
+void VulkanStream::bindImage(size_t slot, const ImageType &type,
+                             Direction direction, const Memory *memory) {
+  Texture &texture = textures[slot];
+  const Buffer *buffer = nullptr;
+  if (direction != Direction::Neither)
+    buffer = memory ? static_cast<const Buffer *>(memory)
+                    : mirrors[slot].buffer.get();
+  uint64_t serial = buffer ? buffer->getSerial() : 0;
+  isRecorded &= texture.serial == serial;
+  if (!texture.image || texture.image->getType() != type) {
+    isRecorded = false;
+    texture.image.reset();
+    texture.image = std::make_unique<Image>(context, type);
+  }
+  texture.direction = direction;
+  texture.buffer = buffer ? buffer->getHandle() : nullptr;
+  texture.serial = serial;
+}
+
+std::vector<vk::DescriptorSet>
+VulkanStream::describeImages(std::span<const Launch> launches) {
+  std::vector<vk::DescriptorSet> sets(launches.size());
+  if (textures.empty() || launches.empty() || pipelines.getMaxImages() == 0)
+    return sets;
+  constexpr auto kType = vk::DescriptorType::eStorageImage;
+  vk::DescriptorPoolSize size(kType,
+                              launches.size() * pipelines.getMaxImages());
+  descriptors = vk::raii::DescriptorPool(
+      context.device, vk::DescriptorPoolCreateInfo({}, launches.size(), size));
+  vk::DescriptorSetLayout layout = pipelines.getImageLayout();
+  for (size_t step = 0; step < launches.size(); ++step) {
+    const std::vector<uint32_t> &slots = launches[step].images;
+    if (slots.empty())
+      continue;
+    if (slots.size() > pipelines.getMaxImages())
+      throw Error(SMALTI_DAMAGED_MODULE, "a kernel has too many images");
+    // The pool frees its sets.
+    sets[step] = context.device.allocateDescriptorSets({descriptors, layout})
+                     .front()
+                     .release();
+    for (uint32_t binding = 0; binding < slots.size(); ++binding) {
+      vk::DescriptorImageInfo image(
+          {}, textures.at(slots[binding]).image->getView(),
+          vk::ImageLayout::eGeneral);
+      context.device.updateDescriptorSets(
+          vk::WriteDescriptorSet(sets[step], binding, 0, kType, image), {});
+    }
+  }
+  return sets;
+}
+
+void VulkanStream::recordImageCopies(Direction direction) {
+  if (textures.empty())
+    return;
+  commands->barrier();
+  for (const auto &[slot, texture] : textures) {
+    if (direction == Direction::In)
+      texture.image->recordDiscard(commands->buffer);
+    if (texture.direction == direction)
+      texture.image->recordCopy(commands->buffer, texture.buffer, direction);
+  }
+  commands->barrier();
 }
 
 void VulkanStream::recordCopies(Direction direction) {
@@ -73,7 +138,9 @@ void VulkanStream::record(std::span<const Launch> launches,
 
   isRecorded = false;
   commands->begin();
+  std::vector<vk::DescriptorSet> images = describeImages(launches);
   recordCopies(Direction::In);
+  recordImageCopies(Direction::In);
   stamp(0);
   bool isFirst = true;
   for (uint32_t i = 0; i < std::max(timedRepeats, 1U); ++i) {
@@ -82,10 +149,11 @@ void VulkanStream::record(std::span<const Launch> launches,
         continue;
       if (!std::exchange(isFirst, false))
         commands->kernelBarrier();
-      pipelines.record(buffer, launch);
+      pipelines.record(buffer, launch, images[&launch - launches.data()]);
     }
   }
   stamp(1);
+  recordImageCopies(Direction::Out);
   recordCopies(Direction::Out);
   commands->end();
   recordedLaunches.assign(launches.begin(), launches.end());

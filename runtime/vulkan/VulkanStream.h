@@ -2,7 +2,10 @@
 #define SMALTI_RUNTIME_VULKAN_VULKANSTREAM_H
 
 #include "vulkan/Buffer.h"
+#include "vulkan/Image.h"
 #include "vulkan/Pipelines.h"
+
+#include <map>
 
 namespace smalti::runtime::vulkan {
 
@@ -15,6 +18,8 @@ public:
 
   uint64_t bindHost(size_t slot, std::span<std::byte> host,
                     Direction direction) override;
+  void bindImage(size_t slot, const ImageType &type, Direction direction,
+                 const Memory *memory) override;
   void run(std::span<const Launch> launches) override;
   double time(std::span<const Launch> launches, uint32_t repeats) override;
 
@@ -30,16 +35,31 @@ private:
     Buffer &getMapped() const { return staging ? *staging : *buffer; }
   };
 
+  struct Texture {
+    std::unique_ptr<Image> image;
+    Direction direction = Direction::Neither;
+    /// What it is copied from or to.
+    vk::Buffer buffer;
+    /// Tells a buffer from a freed one that had the same handle.
+    uint64_t serial = 0;
+  };
+
   /// With `timedRepeats` of 0, the launches run once, without timestamps.
   void execute(std::span<const Launch> launches, uint32_t timedRepeats);
   void record(std::span<const Launch> launches, uint32_t timedRepeats);
   void recordCopies(Direction direction);
+  void recordImageCopies(Direction direction);
+  /// A set for each launch; null for one without images.
+  std::vector<vk::DescriptorSet>
+  describeImages(std::span<const Launch> launches);
 
   Context &context;
   Pipelines &pipelines;
   std::unique_ptr<Commands> commands;
   vk::raii::QueryPool timestamps;
   std::vector<Mirror> mirrors;
+  std::map<size_t, Texture> textures;
+  vk::raii::DescriptorPool descriptors = nullptr;
 
   bool isRecorded = false;
   std::vector<Launch> recordedLaunches;

@@ -148,14 +148,25 @@ def quantize(values, element, quantization, convention="onnx", **rounding):
 class Program:
     """Collects a function's inputs and lines, and runs it."""
 
-    def __init__(self, is_open=False):
-        self.is_open = is_open
-        self.types, self.inputs, self.lines = [], [], []
+    def __init__(self, is_open=False, open_sizes=()):
+        """Every size but 1 is left to run time with `is_open`, and so is any of `open_sizes`."""
+        self.is_open, self.open_sizes = is_open, open_sizes
+        self.types, self.inputs, self.lines, self.weights = [], [], [], []
 
     def type(self, shape, element, tag=None):
-        return tensor(
-            [None if self.is_open and size != 1 else size for size in shape], element, tag
-        )
+        sizes = [
+            None if (self.is_open and size != 1) or size in self.open_sizes else size
+            for size in shape
+        ]
+        return tensor(sizes, element, tag)
+
+    def constant(self, values):
+        type_ = tensor(values.shape, NAMES[values.dtype])
+        return self.define(f'arith.constant dense<"0x{values.tobytes().hex()}"> : {type_}'), type_
+
+    def mark_weights(self, first):
+        """The tensors among the arguments from that one on."""
+        self.weights += [i for i in range(first, len(self.types)) if self.types[i] != "index"]
 
     def define(self, text):
         self.lines.append(f"%v{len(self.lines)} = {text}")
@@ -180,11 +191,7 @@ class Program:
         if parameter is None:
             return ""
         values = np.asarray(parameter.values)
-        if parameter.is_constant:
-            type_ = tensor(values.shape, NAMES[values.dtype])
-            name = self.define(f'arith.constant dense<"0x{values.tobytes().hex()}"> : {type_}')
-        else:
-            name, type_ = self.input(values)
+        name, type_ = self.constant(values) if parameter.is_constant else self.input(values)
         blocks = "" if parameter.blocks is None else f"blocks {[int(b) for b in parameter.blocks]}"
         return f"{keyword}({name} : {type_}) {blocks}"
 
@@ -195,9 +202,23 @@ class Program:
         zero = self._parameter("zero_point", quantization.zero_point)
         return f"{keyword} {self.define(f'smalti.quantization {scale} {zero}')}"
 
-    def compile(self, target, last, output):
+    def compile(self, target, last, output, **options):
         body = "\n".join([*self.lines, f"%y = {last}"])
-        return target.compile(function(self.types, output, body)).main
+        return target.compile(function(self.types, output, body, self.weights), **options).main
+
+    def bind(self, target, last, output, **options):
+        """The arrays are overwritten afterwards, as a caller is free to do."""
+        weights = [guarded(self.inputs[index]) for index in self.weights]
+        main = self.compile(target, last, output, **options).bind(*weights)
+        for array in weights:
+            bits(array)[...] = 0x55
+        return main
+
+    def bind_and_run(self, target, last, output, **options):
+        """The result, and a line for each dispatch."""
+        main = self.bind(target, last, output, **options)
+        inputs = [array for index, array in enumerate(self.inputs) if index not in self.weights]
+        return main(*inputs), main.explain(*inputs).splitlines()
 
     def run(self, target, last, output, dispatches=1):
         main = self.compile(target, last, output)

@@ -25,6 +25,8 @@ class Target:
         return None
 
     def has(self, prefix):
+        if self.device == "reference":
+            return False
         return not prefix.startswith(self.without) and any(
             feature.startswith(prefix) for feature in smalti.describe(self.device)["features"]
         )
@@ -32,14 +34,19 @@ class Target:
     def compile(self, source, **options):
         return smalti.compile(source, self.device, without=self.without, **options)
 
-    def family(self, element):
-        """How --explain starts the kernel of a product of `element`."""
+    def family(self, element, rows):
+        """How --explain starts the kernel of a product of `element` with that M."""
         if self.device == "cpu":
             isa = "avx512" if (self.name, element != "i8") == ("avx512vnni", True) else self.name
             return f"ukernel mmt4d_{isa}_"
         if self.device == "reference":
             return "reference"
-        has_matrices = element != "f32" and self.has("cooperative-matrix")
+        has_matrices = self.has("cooperative-matrix") and any(
+            f" {element} {element} " in feature
+            for feature in smalti.describe(self.device)["features"]
+        )
+        if rows <= (2 if has_matrices else 8):
+            return "matrix-vector"
         return "cooperative-matrix" if has_matrices else "register-tile"
 
 
@@ -60,9 +67,12 @@ def tensor(shape, element, tag=None):
     return f"tensor<{sizes}{element}" + (f', #smalti.layout<"{tag}">>' if tag else ">")
 
 
-def function(inputs, output, body):
+def function(inputs, output, body, weights=()):
     """@main from %0, %1... to the %y that `body` defines."""
-    arguments = ", ".join(f"%{index}: {type_}" for index, type_ in enumerate(inputs))
+    arguments = ", ".join(
+        f"%{index}: {type_}{' {smalti.weight}' * (index in weights)}"
+        for index, type_ in enumerate(inputs)
+    )
     return f"func.func @main({arguments}) -> {output} {{\n{body}\nreturn %y : {output}\n}}"
 
 

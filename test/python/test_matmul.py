@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from product_oracle import exact_values
 from support import (
     assert_same,
     exact_matmul,
@@ -27,11 +28,11 @@ def matmul(lhs, rhs, result, element):
     return function(types, output, f"%y = smalti.matmul %0, %1 : {', '.join(types)} -> {output}")
 
 
-def run(target, source, element, *inputs, **options):
+def run(target, source, element, rows, *inputs):
     """Checks the kernel family too, so that a fallback cannot pass for the fast path."""
-    main = target.compile(source, **options).main
+    main = target.compile(source).main
     inputs = [guarded(array) for array in inputs]
-    assert target.family(element) in main.explain(*inputs)
+    assert target.family(element, rows) in main.explain(*inputs)
     return main(*inputs)
 
 
@@ -47,7 +48,9 @@ def test_linalg_matmul(target, element):
         %y = linalg.matmul ins(%0, %1 : {a}, {b}) outs(%init : {c}) -> {c}"""
     rng = np.random.default_rng(0)
     lhs, rhs = whole_numbers(rng, (211, 173), element), whole_numbers(rng, (173, 307), element)
-    assert_same(run(target, function([a, b], c, body), element, lhs, rhs), exact_matmul(lhs, rhs))
+    assert_same(
+        run(target, function([a, b], c, body), element, 211, lhs, rhs), exact_matmul(lhs, rhs)
+    )
 
 
 @pytest.mark.parametrize("seed", range(24))
@@ -82,7 +85,7 @@ def test_any_shape(target, seed):
         operands += f" bias(%2 : {types[2]})"
     output = declare(expected, SUM[element])
     source = function(types, output, f"%y = smalti.matmul {operands} : {signature} -> {output}")
-    assert_same(run(target, source, element, *inputs), expected)
+    assert_same(run(target, source, element, m, *inputs), expected)
 
 
 @every_type
@@ -91,7 +94,7 @@ def test_one_module_serves_every_size(target, element):
     rng = np.random.default_rng(1)
     for m, n, k in [*rng.choice(SIZES, (8, 3)), (3, 2, 0), (0, 4, 4), (9, 530, 2100)]:
         lhs, rhs = whole_numbers(rng, (m, k), element), whole_numbers(rng, (k, n), element)
-        assert target.family(element) in main.explain(lhs, rhs)
+        assert target.family(element, m) in main.explain(lhs, rhs)
         assert_same(main(guarded(lhs), guarded(rhs)), exact_matmul(lhs, rhs))
 
 
@@ -121,27 +124,60 @@ def test_layouts_on_every_tensor(target, seed):
     source = function([a, b], c, f"%y = smalti.matmul %0, %1 : {a}, {b} -> {c}")
     poison = 127 if element == "i8" else np.nan
     inputs = to_physical(lhs, tags[0], poison), to_physical(rhs, tags[1], poison)
-    assert_same(run(target, source, element, *inputs), to_physical(exact_matmul(lhs, rhs), tags[2]))
+    assert_same(
+        run(target, source, element, m, *inputs), to_physical(exact_matmul(lhs, rhs), tags[2])
+    )
 
 
-@pytest.mark.parametrize("seed", range(9))
+MMT4D_TYPES = [
+    *((element, element, "f32") for element in ("f32", "f16", "bf16")),
+    *((element, element, element) for element in ("f16", "bf16")),
+    *(
+        (*pair.split(), "i32")
+        for pair in (
+            "i8 i8",
+            "i16 i16",
+            "i16 i8",
+            "i16 ui4",
+            "i8 i4",
+            "ui8 i8",
+            "i8 ui8",
+            "ui8 ui8",
+        )
+    ),
+]
+
+
+@pytest.mark.parametrize("seed", range(2 * len(MMT4D_TYPES)))
 def test_mmt4d(target, seed):
     rng = np.random.default_rng(200 + seed)
-    element = list(SUM)[seed % 3]
-    m0, n0, k0 = [(6, 16, 1), (16, 16, 16), rng.integers(1, 10, 3)][seed // 3]
-    m, n, k = rng.integers(1, 6, 3)
-    lhs, rhs = (
-        whole_numbers(rng, (m, k, m0, k0), element),
-        whole_numbers(rng, (n, k, n0, k0), element),
-    )
-    acc = whole_numbers(rng, (m, n, m0, n0), SUM[element])
+    elements = MMT4D_TYPES[seed // 2]
+    native = [(6, 16, 1), (4, 16, 2), (16, 16, 16)][rng.integers(3)]
+    m0, n0, k0 = native if seed % 2 else rng.integers(1, 10, 3)
+    m, n, k = rng.integers(1, 6), rng.integers(1, 6), rng.integers(0, 6)
+    shapes = (m, k, m0, k0), (n, k, n0, k0), (m, n, m0, n0)
+    lhs, rhs, acc = map(exact_values, [rng] * 3, shapes, elements)
+    is_open, adds = rng.random(2) < 0.5
     a, b, c = (
-        tensor((None, None, *x.shape[2:]) if seed % 2 else x.shape, type_)
-        for x, type_ in ((lhs, element), (rhs, element), (acc, SUM[element]))
+        tensor((None, None, *shape[2:]) if is_open else shape, element)
+        for shape, element in zip(shapes, elements, strict=True)
     )
+    body = f"%y = smalti.mmt4d %0, %1 {f'acc(%2 : {c})' * int(adds)} : {a}, {b} -> {c}"
+    sums = np.einsum("mkai,nkbi->mnab", lhs.astype(np.int64), rhs.astype(np.int64))
+    expected = (sums + adds * acc.astype(np.int64)).astype(np.int32).astype(acc.dtype)
+    factor = {"ui8": "i8"}.get(elements[0], elements[0])
+    source = function([a, b, c], c, body)
+    assert_same(run(target, source, factor, m * m0, lhs, rhs, acc), expected)
+
+
+def test_linalg_mmt4d(target):
+    rng = np.random.default_rng(5)
+    shapes = (3, 4, 6, 2), (2, 4, 16, 2), (3, 2, 6, 16)
+    lhs, rhs, acc = map(whole_numbers, [rng] * 3, shapes, ["i8", "i8", "i32"])
+    a, b, c = map(tensor, shapes, ["i8", "i8", "i32"])
     body = f"%y = linalg.mmt4d ins(%0, %1 : {a}, {b}) outs(%2 : {c}) -> {c}"
-    product = np.einsum("mkai,nkbi->mnab", lhs.astype(acc.dtype), rhs.astype(acc.dtype))
-    assert_same(run(target, function([a, b, c], c, body), element, lhs, rhs, acc), product + acc)
+    product = np.einsum("mkai,nkbi->mnab", lhs.astype(np.int32), rhs.astype(np.int32))
+    assert_same(run(target, function([a, b, c], c, body), "i8", 18, lhs, rhs, acc), product + acc)
 
 
 def test_two_layers_with_constant_weights(target):
@@ -152,7 +188,7 @@ def test_two_layers_with_constant_weights(target):
         %w = arith.constant dense<"0x{weights.tobytes().hex()}"> : {w_type}
         %h = smalti.matmul %0, %w : {x_type}, {w_type} -> {x_type}
         %y = smalti.matmul %h, %w : {x_type}, {w_type} -> {x_type}"""
-    assert_same(run(target, function([x_type], x_type, body), "f32", x), x @ weights @ weights)
+    assert_same(run(target, function([x_type], x_type, body), "f32", 19, x), x @ weights @ weights)
 
 
 @pytest.mark.parametrize(
@@ -176,7 +212,7 @@ def test_cases_that_libraries_get_wrong(target, element, lhs, rhs):
     lhs, rhs = lhs.astype(dtype), rhs.astype(dtype)
     expected = exact_matmul(lhs, rhs)
     source = matmul(lhs.shape, rhs.shape, expected.shape, element)
-    assert_same(run(target, source, element, lhs, rhs), expected)
+    assert_same(run(target, source, element, lhs.shape[-2], lhs, rhs), expected)
 
 
 @pytest.mark.parametrize(
@@ -187,6 +223,8 @@ def test_cases_that_libraries_get_wrong(target, element, lhs, rhs):
         ("vulkan", 'family = "register-tile", tile = [64, 32, 8], subtile = [8, 2]'),
         ("vulkan", 'family = "register-tile", tile = [16, 16, 8], subtile = [2, 8]'),
         ("vulkan", "tile = [32, 64, 32], subtile = [16, 16]"),
+        ("vulkan", "tile = [16, 32, 128], subtile = [16, 16], splits = 4"),
+        ("vulkan", 'family = "matrix-vector", tile = [4, 8, 64], subtile = [4, 2], splits = 8'),
     ],
 )
 def test_configured_tiles(device, config):

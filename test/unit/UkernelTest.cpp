@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <limits>
 #include <random>
@@ -74,6 +75,23 @@ protected:
 
 } // namespace
 
+template <typename Element>
+static Element fromWhole(int64_t value) {
+  if constexpr (std::is_same_v<Element, bf16>)
+    return bf16(std::bit_cast<uint32_t>(static_cast<float>(value)) >> 16);
+  else
+    return static_cast<Element>(value);
+}
+
+template <typename Element>
+static int64_t toWhole(Element value) {
+  if constexpr (std::is_same_v<Element, bf16>)
+    return static_cast<int64_t>(
+        std::bit_cast<float>(static_cast<uint32_t>(value) << 16));
+  else
+    return static_cast<int64_t>(value);
+}
+
 /// Floats are small whole numbers, whose sums are exact in any order.
 template <typename Element>
 static std::vector<Element> makeValues(int64_t count, Values kind,
@@ -88,7 +106,7 @@ static std::vector<Element> makeValues(int64_t count, Values kind,
       kind == Values::Lowest ? lowest : highest);
   std::vector<Element> values(count);
   for (Element &value : values)
-    value = static_cast<Element>(pick(random));
+    value = fromWhole<Element>(pick(random));
   return values;
 }
 
@@ -116,8 +134,8 @@ static void checkTile(const Row &row, int64_t steps, bool accumulate,
       int64_t sum = accumulate ? static_cast<int64_t>(place) : 0;
       for (int64_t step = 0; step < steps; ++step)
         for (int64_t k = 0; k < row.k0; ++k)
-          sum += static_cast<int64_t>(lhs[((step * row.m0 + m) * row.k0) + k]) *
-                 static_cast<int64_t>(rhs[((step * row.n0 + n) * row.k0) + k]);
+          sum += toWhole(lhs[((step * row.m0 + m) * row.k0) + k]) *
+                 toWhole(rhs[((step * row.n0 + n) * row.k0) + k]);
       place = static_cast<Acc>(sum);
     }
   }

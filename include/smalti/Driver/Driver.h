@@ -46,6 +46,14 @@ public:
 
   virtual Tensors getInputs() const = 0;
   virtual Tensors getOutputs() const = 0;
+  virtual bool isWeight(size_t input) const = 0;
+  /// The function of the other inputs. It has its own, packed, copy of
+  /// `weights`.
+  virtual std::unique_ptr<Function> bind(Tensors weights) = 0;
+  /// The device memory that holds its constants and bound weights.
+  virtual size_t countKeptBytes() const { return 0; }
+  /// The declared types of the inputs that are weights.
+  std::vector<smalti_tensor> getWeights() const;
   /// The outputs' types for these inputs, without memory.
   virtual std::vector<smalti_tensor> infer(Tensors inputs) = 0;
   virtual void invoke(Tensors inputs, Tensors outputs) = 0;

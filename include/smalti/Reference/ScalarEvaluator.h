@@ -22,7 +22,9 @@ public:
   /// Reports any op that it does not know.
   static FailureOr<ScalarEvaluator> create(Region &region);
 
-  uint64_t operator()(ArrayRef<uint64_t> arguments);
+  /// Each step that a device may only estimate errs by the fraction `error`.
+  uint64_t operator()(ArrayRef<uint64_t> arguments, double error = 0);
+  bool hasEstimates() const;
   /// Whether any run so far has had a step whose result a device may choose,
   /// such as converting NaN to an integer.
   bool hasMetUndefined() const { return metUndefined; }
@@ -31,6 +33,8 @@ private:
   struct Step {
     std::function<uint64_t(uint64_t, uint64_t, uint64_t)> compute, isDefined;
     std::array<unsigned, 3> operands;
+    /// The result's type, if a device may only estimate it.
+    Type estimated;
   };
 
   SmallVector<Step, 0> steps;

@@ -77,6 +77,11 @@ public:
   Expr lessSigned(const Operand &other) const;
   Expr isNaN() const;
 
+  /// The device's own reciprocal, which may be a few ULP off.
+  Expr estimateInverse() const;
+  /// The polynomial with these coefficients, the constant first.
+  Expr evaluate(ArrayRef<double> coefficients) const;
+
   /// `then` where `condition` holds, and this value elsewhere.
   Expr replacedIf(Value condition, const Operand &then) const;
   /// A float NaN stays.

@@ -64,7 +64,7 @@ static LogicalResult raiseMatmul(RewriterBase &rewriter, LinalgMatmulOp op) {
                         MatmulOp::create(rewriter, op.getLoc(), op.getType(0),
                                          op.getInputs()[0], op.getInputs()[1],
                                          getAddend(op.getOutputs()[0]), *lhs,
-                                         *rhs, /*config=*/nullptr));
+                                         *rhs));
 }
 
 static LogicalResult raiseMmt4d(RewriterBase &rewriter, linalg::Mmt4DOp op) {

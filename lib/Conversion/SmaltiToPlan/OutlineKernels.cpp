@@ -1,5 +1,6 @@
 #include "smalti/Dialect/Plan/IR/Plan.h"
-#include "smalti/Dialect/Smalti/Transforms/Config.h"
+#include "smalti/Dialect/Smalti/IR/Smalti.h"
+#include "smalti/Dialect/Smalti/Transforms/Stages.h"
 #include "smalti/Passes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -18,7 +19,8 @@ using namespace smalti;
 
 static MemRefType getBufferType(Type tensor) {
   auto type = cast<RankedTensorType>(tensor);
-  return MemRefType::get(type.getShape(), type.getElementType());
+  return MemRefType::get(type.getShape(), type.getElementType(), AffineMap(),
+                         getImage(type));
 }
 
 /// `size`, an expression over `symbols`, as a value or a constant.
@@ -45,7 +47,7 @@ static SmallVector<int32_t> findReusableArguments(Value result) {
              use.getOwner()->isBeforeInBlock(map);
     };
     auto type = dyn_cast<RankedTensorType>(argument.getType());
-    if (type &&
+    if (type && !getImage(type) && !getImage(map.getType()) &&
         type.getElementTypeBitWidth() ==
             map.getType().getElementTypeBitWidth() &&
         llvm::is_contained(map.getInputs(), argument) &&
@@ -95,13 +97,9 @@ private:
         builder, isa<MapOp>(op) ? "map" : "matmul",
         builder.getFunctionType(buffers, getBufferType(op.getResultType())),
         /*product_sizes=*/nullptr);
-    if (isa<ContractionOp>(op)) {
-      SmallVector<AffineExpr> own(sizes);
-      if (auto k = op->getAttrOfType<IntegerAttr>(kUnpaddedAttrName))
-        own.back() = builder.getAffineConstantExpr(k.getValue().getSExtValue());
+    if (isa<ContractionOp>(op))
       kernel.setProductSizes(
-          AffineMap::get(0, sizeCount, own, op.getContext()));
-    }
+          AffineMap::get(0, sizeCount, sizes, op.getContext()));
     builder.createBlock(&kernel.getVariants());
     auto variant = plan::VariantOp::create(builder, TypeRange(), ValueRange());
     Block *body = builder.createBlock(
@@ -180,10 +178,7 @@ private:
   }
 
   LogicalResult plan(Operation *op) {
-    if (llvm::any_of(op->getResultTypes(), [](Type type) {
-          auto tensor = dyn_cast<RankedTensorType>(type);
-          return tensor && tensor.getEncoding();
-        }))
+    if (llvm::any_of(op->getResultTypes(), hasLayout))
       return op->emitError("run --smalti-materialize-layouts before outlining");
     return TypeSwitch<Operation *, LogicalResult>(op)
         .Case<arith::ConstantOp, tensor::DimOp, affine::AffineApplyOp,
@@ -268,9 +263,16 @@ private:
     }
     plan::KernelOp kernel = library.getKernel(op, loops, used.size(), function);
     plan::DispatchOp::create(builder, kernel.getSymName(), inputs, used,
-                             result.memref);
+                             result.memref, findStage(op->getResult(0)));
     buffers[op->getResult(0)] = std::move(result);
     return success();
+  }
+
+  /// What serves only as a result is written in each call, with no copy.
+  static Stage findStage(Value tensor) {
+    return llvm::all_of(tensor.getUsers(), llvm::IsaPred<func::ReturnOp>)
+               ? Stage::Call
+               : getStage(tensor);
   }
 
   /// Each result needs a buffer of its own that a kernel writes.
@@ -279,6 +281,7 @@ private:
     for (Value tensor : op.getOperands()) {
       Value memref = buffers[tensor].memref;
       if (!memref.getDefiningOp<memref::AllocOp>() ||
+          findStage(tensor) != Stage::Call ||
           llvm::is_contained(results, memref))
         memref = copy(tensor, op);
       else if (SmallVector<int32_t> reusable = findReusableArguments(tensor);

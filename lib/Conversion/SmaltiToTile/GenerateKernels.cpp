@@ -1,5 +1,4 @@
-#include "Generators.h"
-#include "smalti/Dialect/Smalti/Transforms/Config.h"
+#include "Product.h"
 #include "smalti/Passes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -43,14 +42,41 @@ static std::optional<Index> getIndex(OpFoldResult size, unsigned firstSize) {
       ArrayRef(operands).drop_front(dims)));
 }
 
+namespace {
+/// The calls that one variant of a kernel serves.
+struct Specialty {
+  /// Null for a map.
+  ConfigAttr config;
+  /// Whether it takes a run-time N and K to be multiples of `kAlignedSize`.
+  bool isAligned = false;
+  /// Whether it is the one for every call that is left.
+  bool isLast = false;
+};
+
+using Conditions = llvm::SmallSetVector<AffineExpr, 4>;
+} // namespace
+
+static constexpr int64_t kAlignedSize = 32;
+
+/// Adds what must be at least 0 for `specialty` to hold.
 static FailureOr<Operands> getOperands(FormOp op, unsigned inputCount,
-                                       Block &body) {
+                                       Block &body, const Specialty &specialty,
+                                       Conditions &conditions) {
   Operands operands;
   Layout result = op.getResultLayout();
   for (auto [dim, size] : llvm::enumerate(op.getSizes())) {
     std::optional<Index> index = getIndex(size, inputCount);
     if (!index)
       return op.emitOpError("has a size that is not an affine.apply");
+    size_t fromLast = op.getStaticSizes().size() - 1 - dim;
+    if (specialty.isAligned && fromLast < 2 && !index->isConstant()) {
+      conditions.insert(
+          (0 - index->mod(kAlignedSize)).getExpr(op.getContext()));
+      index = index->floorDiv(kAlignedSize) * kAlignedSize;
+    }
+    if (specialty.config && specialty.config.getUpTo() != 0 && fromLast == 2)
+      conditions.insert(
+          (specialty.config.getUpTo() - *index).getExpr(op.getContext()));
     operands.sizes.push_back(*index);
     operands.padded.push_back(result.separates(dim)
                                   ? index->roundUp(result.getPadMultiple(dim))
@@ -80,47 +106,53 @@ static FailureOr<Operands> getOperands(FormOp op, unsigned inputCount,
 }
 
 static FailureOr<Launch> generateProduct(KernelBuilder &builder,
-                                         ContractionOp op,
+                                         ContractionOp op, ConfigAttr config,
                                          const Operands &operands) {
-  FailureOr<ConfigAttr> config = getCheckedConfig(op, builder.getTarget());
-  if (failed(config))
-    return failure();
-  Product product{operands,     op,           *config,
+  Product product{operands,     op,           config,
                   op.getDimM(), op.getDimN(), op.getDimK()};
-  if (config->getFamily() == KernelFamily::CooperativeMatrix)
+  if (operands.output.isImage &&
+      operands.output.axes.back().dim != static_cast<int>(product.n))
+    return op.emitOpError("can write only a texture that is packed along N");
+  switch (*config.getFamily()) {
+  case KernelFamily::Ukernel:
+    return generateUkernelProduct(builder, product);
+  case KernelFamily::CooperativeMatrix:
     return generateMatrixProduct(builder, product);
-  if (config->getFamily() == KernelFamily::RegisterTile)
+  case KernelFamily::RegisterTile:
     return generateRegisterProduct(builder, product);
-  if (!isPackedForUkernel(op, builder.getTarget()))
-    return op.emitOpError("is not packed for its ukernel; run "
-                          "--smalti-assign-layouts before outlining");
-  return generateUkernelProduct(builder, product);
+  case KernelFamily::MatrixVector:
+    return generateVectorProduct(builder, product);
+  }
+  llvm_unreachable("every family is handled");
 }
 
-static std::string explain(FormOp op, const Launch &launch) {
+static std::string explain(FormOp op, const Specialty &specialty,
+                           const Launch &launch) {
   auto describe = [](Type type) {
-    return debugString(cast<ShapedType>(type).getElementType());
+    return debugString(cast<ShapedType>(type).getElementType()) +
+           (getImage(type) ? " texture" : "");
   };
-  SmallVector<int64_t> sizes(op.getStaticSizes());
-  if (auto k = op->getAttrOfType<IntegerAttr>(kUnpaddedAttrName);
-      k && !sizes.empty())
-    sizes.back() = k.getValue().getSExtValue();
   std::string text = llvm::formatv(
       "{0}: {1} ({2}) -> {3}: {4}",
-      op->getParentOfType<plan::KernelOp>().getSymName(), formatShape(sizes),
+      op->getParentOfType<plan::KernelOp>().getSymName(),
+      formatShape(op.getStaticSizes()),
       llvm::join(llvm::map_range(op.getInputs().getTypes(), describe), ", "),
       describe(op.getResultType()), launch.summary);
-  if (auto reason = op->getAttrOfType<StringAttr>(kReasonAttrName))
+  if (specialty.config && specialty.config.getUpTo() != 0)
+    text += llvm::formatv("; M is at most {0}", specialty.config.getUpTo());
+  else if (auto reason = op->getAttrOfType<StringAttr>(kReasonAttrName))
     text += "; " + reason.str();
   return text;
 }
 
 /// A GPU's 32-bit indices are much the faster, so they are used wherever they
-/// suffice. Where that depends on the call, there is a variant for each width.
+/// suffice. Where that depends on the call, the last variant has a copy with
+/// wide ones.
 static LogicalResult chooseIndexWidth(plan::VariantOp variant,
                                       const Operands &operands,
-                                      const Launch &launch,
-                                      plan::TargetAttr target) {
+                                      const Launch &launch, bool isLast,
+                                      Conditions &conditions) {
+  plan::TargetAttr target = plan::getTarget(variant);
   Indices extremes = {launch.tasks * launch.workgroupSize};
   extremes.append(operands.padded);
   for (const View &view :
@@ -129,7 +161,6 @@ static LogicalResult chooseIndexWidth(plan::VariantOp variant,
       extremes.push_back(view.axes[0].extent * view.axes[0].stride *
                          llvm::divideCeilSigned(view.getElementBits(), 8));
 
-  llvm::SmallSetVector<AffineExpr, 4> conditions;
   for (Index extreme : extremes) {
     if (!extreme.isConstant()) {
       conditions.insert(
@@ -141,20 +172,17 @@ static LogicalResult chooseIndexWidth(plan::VariantOp variant,
       return success();
     }
   }
-  if (!conditions.empty()) {
-    if (target.has("int64"))
-      variant->getBlock()->getOperations().insertAfter(variant->getIterator(),
-                                                       variant->clone());
-    variant.setWhenAttr(IntegerSetAttr::get(IntegerSet::get(
-        0, variant.getKernel().getNumSizes(), conditions.getArrayRef(),
-        SmallVector<bool>(conditions.size(), false))));
-  }
+  if (isLast && !conditions.empty() && target.has("int64"))
+    variant->getBlock()->getOperations().insertAfter(variant->getIterator(),
+                                                     variant->clone());
   variant.setIndexBits(32);
   return success();
 }
 
-static LogicalResult generate(plan::VariantOp variant, FormOp op,
+static LogicalResult generate(plan::VariantOp variant,
+                              const Specialty &specialty,
                               plan::TargetAttr target) {
+  FormOp op = *variant.getOps<FormOp>().begin();
   plan::KernelOp kernel = variant.getKernel();
   Block &tensorBody = *variant.getBody();
   FunctionType type = kernel.getFunctionType();
@@ -172,13 +200,15 @@ static LogicalResult generate(plan::VariantOp variant, FormOp op,
                         body.getArguments().take_back(kernel.getNumSizes()));
   builder.setInsertionPointToStart(&body);
 
+  Conditions conditions;
   FailureOr<Operands> operands =
-      getOperands(op, kernel.getNumBuffers() - 1, body);
+      getOperands(op, kernel.getNumBuffers() - 1, body, specialty, conditions);
   if (failed(operands))
     return failure();
   auto map = dyn_cast<MapOp>(*op);
   FailureOr<Launch> launch =
-      !map ? generateProduct(builder, cast<ContractionOp>(*op), *operands)
+      !map               ? generateProduct(builder, cast<ContractionOp>(*op),
+                                           specialty.config, *operands)
       : map.getMaximum() ? generateMaximum(builder, map, *operands)
                          : generateMap(builder, map, *operands);
   if (failed(launch))
@@ -187,12 +217,63 @@ static LogicalResult generate(plan::VariantOp variant, FormOp op,
 
   variant.setTasks(AffineMap::get(0, kernel.getNumSizes(),
                                   launch->tasks.getExpr(op.getContext())));
-  variant.setExplanation(explain(op, *launch));
+  variant.setExplanation(explain(op, specialty, *launch));
   variant.setWorkgroupSize(launch->workgroupSize);
   variant.setSubgroupSize(launch->subgroupSize);
   tensorBody.erase();
-  return target.isCpu() ? success()
-                        : chooseIndexWidth(variant, *operands, *launch, target);
+  if (!target.isCpu() && failed(chooseIndexWidth(variant, *operands, *launch,
+                                                 specialty.isLast, conditions)))
+    return failure();
+  if (!conditions.empty())
+    variant.setWhenAttr(IntegerSetAttr::get(
+        IntegerSet::get(0, kernel.getNumSizes(), conditions.getArrayRef(),
+                        SmallVector<bool>(conditions.size(), false))));
+  return success();
+}
+
+static FailureOr<SmallVector<Specialty>>
+listSpecialties(FormOp form, plan::TargetAttr target) {
+  auto op = dyn_cast<ContractionOp>(*form);
+  if (!op)
+    return SmallVector<Specialty>{{nullptr, false, true}};
+  FailureOr<SmallVector<ConfigAttr>> configs = getCheckedConfigs(op, target);
+  if (failed(configs))
+    return failure();
+  // A GPU reads an unpadded lhs well only if it knows the rows to be aligned.
+  auto isPadded = [&](Side side) {
+    return op.getFactorLayout(side).getPadMultiple(op.getDimK()) > 1;
+  };
+  bool gainsByAligning = !target.isCpu() &&
+                         ShapedType::isDynamic(op.getStaticSizes().back()) &&
+                         isPadded(Side::Rhs) && !isPadded(Side::Lhs);
+  SmallVector<Specialty> specialties;
+  for (ConfigAttr config : *configs)
+    specialties.push_back({config, gainsByAligning});
+  if (gainsByAligning && configs->size() > 1)
+    specialties.push_back({configs->front()});
+  if (gainsByAligning)
+    specialties.push_back({configs->back()});
+  specialties.back().isLast = true;
+  return specialties;
+}
+
+static LogicalResult generateVariants(plan::VariantOp general,
+                                      plan::TargetAttr target) {
+  auto forms = general.getOps<FormOp>();
+  if (forms.empty())
+    return success();
+  FailureOr<SmallVector<Specialty>> specialties =
+      listSpecialties(*forms.begin(), target);
+  if (failed(specialties))
+    return failure();
+  for (const Specialty &specialty : *specialties)
+    if (failed(generate(
+            specialty.isLast
+                ? general
+                : cast<plan::VariantOp>(OpBuilder(general).clone(*general)),
+            specialty, target)))
+      return failure();
+  return success();
 }
 
 namespace {
@@ -202,8 +283,7 @@ struct GenerateKernels : smalti::impl::GenerateKernelsBase<GenerateKernels> {
     if (!target)
       return signalPassFailure();
     for (plan::VariantOp variant : plan::getVariants(getOperation()))
-      if (auto forms = variant.getOps<FormOp>();
-          !forms.empty() && failed(generate(variant, *forms.begin(), target)))
+      if (failed(generateVariants(variant, target)))
         return signalPassFailure();
   }
 };

@@ -27,31 +27,12 @@ struct Launch {
   std::string summary;
 };
 
-/// A contraction with a checked config, and what its three kernels share.
-struct Product : Operands {
-  /// The first element of a task's tile, with K at 0. Sets `tasks`.
-  Indices locateTask(KernelBuilder &builder, Index &tasks) const;
-  ArrayRef<View> getInputs(Side side) const;
-  /// For tiles that go up to the next multiples of `rows` and `columns`.
-  TileMap getEpilogue(int64_t rows, int64_t columns) const;
-  /// `rows` by `columns` elements from `origin`, moved by `row` and `column`.
-  Tile getTile(ArrayRef<Index> origin, Index row, Index column, int64_t rows,
-               int64_t columns) const;
-
-  mutable ContractionOp op;
-  ConfigAttr config;
-  unsigned m, n, k;
-};
-
 /// The workgroup size of a kernel whose invocations do not cooperate.
 int64_t getPlainWorkgroupSize(const KernelBuilder &builder);
 
 Launch generateMap(KernelBuilder &builder, MapOp op, Operands operands);
 Launch generateMaximum(KernelBuilder &builder, MapOp op,
                        const Operands &operands);
-Launch generateUkernelProduct(KernelBuilder &builder, const Product &product);
-Launch generateMatrixProduct(KernelBuilder &builder, const Product &product);
-Launch generateRegisterProduct(KernelBuilder &builder, const Product &product);
 
 } // namespace smalti
 

@@ -124,15 +124,10 @@ static void prefetch(KernelBuilder &builder, const TileMap &map, Tile tile,
   constexpr int64_t kTilesAhead = 4, kManyStreams = 4;
   tile.origin[dim] = tile.origin[dim] + (kTilesAhead * tile.shape[dim]);
   for (const View &view : map.inputs) {
-    if (view.isRandom || view.memory.getDefiningOp<tile::AllocOp>() ||
-        !view.isDistinctOver(tile) ||
-        std::ssize(view.findRuns(tile, INT64_MAX)) < kManyStreams)
-      continue;
-    for (const Run &run :
-         view.findRuns(tile, 8 * kCacheLineBytes / view.getElementBits()))
-      tile::PrefetchOp::create(
-          builder, view.memory,
-          builder.getValue((run.offset * view.getElementBits()).floorDiv(8)));
+    if (!view.isRandom && !view.memory.getDefiningOp<tile::AllocOp>() &&
+        view.isDistinctOver(tile) &&
+        std::ssize(view.findRuns(tile, INT64_MAX)) >= kManyStreams)
+      view.prefetch(builder, tile);
   }
 }
 
@@ -170,6 +165,8 @@ public:
             {}} {}
 
   Launch generate() {
+    if (map.output.isImage)
+      tile = coverBlocks(map.output, tile);
     chooseBlock();
     launch.workgroupSize = getPlainWorkgroupSize(builder);
     launch.summary =
@@ -214,7 +211,8 @@ private:
 
   /// Whether the view is better reached through a copy of each block.
   bool needsCopy(const View &view) const {
-    if (view.isRandom || view.axes.empty() || !isFullSize(operands, view) ||
+    if (view.isRandom || view.isImage || view.axes.empty() ||
+        !isFullSize(operands, view) ||
         llvm::any_of(view.axes, [](const View::Axis &axis) {
           return axis.dim == Layout::kNoDim;
         }))

@@ -35,7 +35,7 @@ static bool collapse(Operands &operands, int outer, int inner) {
       outerSize != operands.padded[outer] ||
       innerSize != operands.padded[inner] ||
       !llvm::all_of(views, [&](const View *view) {
-        return continues(*view, outer, inner, innerSize);
+        return !view->isImage && continues(*view, outer, inner, innerSize);
       }))
     return false;
 

@@ -3,6 +3,8 @@
 
 #include "Staging.h"
 
+#include "smalti/Support/Expr.h"
+
 #include "llvm/Support/FormatVariadic.h"
 
 #include <numeric>
@@ -19,7 +21,10 @@ public:
       : builder(builder), product(product), tile(product.config.getTile()),
         subtile(product.config.getSubtile()),
         shape(product.config.getInstruction()), rows(subtile[0] / shape[0]),
-        columns(subtile[1] / shape[1]) {}
+        columns(subtile[1] / shape[1]), splits(product.config.countSplits()),
+        partialType(getMatrixSumType(product.op, builder.getTarget(), shape)),
+        sumType(product.op.scalesIntegers() ? product.op.getSumType()
+                                            : partialType) {}
 
   Launch generate() {
     Launch launch;
@@ -29,19 +34,23 @@ public:
     launch.summary = llvm::formatv(
         "cooperative-matrix {0}, tile {1}, {2} a subgroup", formatShape(shape),
         formatShape(tile), formatShape(subtile));
+    if (splits != 1)
+      launch.summary += llvm::formatv(", split-K by {0}", splits);
+    if (sumType.isF16())
+      launch.summary += ", f16 sums";
 
     Indices origin = product.locateTask(builder, launch.tasks);
-    subgroup = builder.getId(tile::IdKind::Subgroup);
-    place = builder.delinearize(subgroup,
-                                {tile[0] / subtile[0], tile[1] / subtile[1]});
+    place = builder.delinearize(
+        builder.getId(tile::IdKind::Subgroup),
+        {splits, tile[0] / subtile[0], tile[1] / subtile[1]});
+    split = place.front();
+    place.erase(place.begin());
     Staging staging(builder, product, origin,
-                    launch.workgroupSize / launch.subgroupSize *
-                        getSumStagingBytes(product.config));
+                    launch.workgroupSize / launch.subgroupSize * shape[0] *
+                        subtile[1] * sumType.getIntOrFloatBitWidth() / 8);
 
-    Value zero = builder.getZero(builder.getType<FragmentType>(
-        shape[0], shape[1], product.op.getSumType(), Role::Sum));
     Values sums = staging.accumulate(
-        Values(rows * columns, zero),
+        Values(rows * columns, builder.getZero(getSumFragment(sumType))),
         [&](ValueRange current) { return multiply(staging, current); });
 
     storeSums(origin, sums, staging.getMemory());
@@ -49,39 +58,82 @@ public:
   }
 
 private:
-  /// The side's `index`th fragment along M or N, at `depth` along K.
-  Value loadFragment(const Staging &staging, Side side, int64_t index,
-                     int64_t depth) {
-    bool isRhs = side == Side::Rhs;
-    Indices position(product.sizes.size());
-    position[product.op.getFreeDim(side)] =
-        place[isRhs] * subtile[isRhs] + (index * shape[isRhs]);
-    position[product.k] = depth;
+  FragmentType getSumFragment(Type element) const {
+    return builder.getType<FragmentType>(shape[0], shape[1], element,
+                                         Role::Sum);
+  }
 
-    View view = staging.getView(side);
-    const StagedTile &staged = staging.getTile(side);
-    Index offset = view.getOffset(position);
-    int64_t scale = std::gcd(getAccessScale(offset, view.getElementBits()),
-                             staged.rowStride);
-    auto type = builder.getType<FragmentType>(
-        shape[isRhs ? 2 : 0], shape[isRhs ? 1 : 2], view.element,
-        isRhs ? Role::Rhs : Role::Lhs);
+  /// From the side's `index`th fragment along M or N, at `depth` along K.
+  Value load(FragmentType type, const View &view, Side side, int64_t index,
+             Index depth, int64_t stride, bool isColumnMajor) {
+    bool isRhs = side == Side::Rhs;
+    Indices corner(product.sizes.size());
+    Index offset = view.getOffset(
+        product
+            .getTile(side, corner,
+                     place[isRhs] * subtile[isRhs] + (index * shape[isRhs]),
+                     depth, 1, 1)
+            .origin);
+    int64_t scale =
+        std::gcd(getAccessScale(offset, view.getElementBits()), stride);
     return tile::FragmentLoadOp::create(
         builder, type, view.memory, builder.getValue(offset.floorDiv(scale)),
-        scale, builder.getValue(staged.rowStride / scale),
-        /*column_major=*/staged.kContiguous == isRhs);
+        scale, builder.getValue(stride / scale), isColumnMajor);
+  }
+
+  Value loadFactors(const Staging &staging, Side side, int64_t index,
+                    Index depth) {
+    bool isRhs = side == Side::Rhs;
+    const StagedTile &staged = staging.getTile(side);
+    return load(builder.getType<FragmentType>(
+                    shape[isRhs ? 2 : 0], shape[isRhs ? 1 : 2], staged.element,
+                    isRhs ? Role::Rhs : Role::Lhs),
+                staging.getView(side), side, index, depth, staged.rowStride,
+                staged.kContiguous == isRhs);
+  }
+
+  /// With a stride of 0, every row or column of the fragment is the same.
+  Values loadScales(const Staging &staging, Side side, int64_t index,
+                    Index depth) {
+    const View *scales = staging.getScales(side);
+    if (!scales)
+      return {};
+    return {load(getSumFragment(sumType), *scales, side, index, depth,
+                 /*stride=*/0, side == Side::Lhs)};
   }
 
   Values multiply(const Staging &staging, Values sums) {
-    for (int64_t depth = 0; depth < tile[2]; depth += shape[2]) {
-      Values lhs;
-      for (int64_t row : llvm::seq(rows))
-        lhs.push_back(loadFragment(staging, Side::Lhs, row, depth));
+    // Integers are summed for a stretch, whose lhs fragments stay in registers.
+    int64_t length = tile[2] / splits;
+    int64_t stretch =
+        sumType == partialType
+            ? shape[2]
+            : std::min({staging.getGroup(), length, 2 * shape[2]});
+    for (int64_t done = 0; done < length; done += stretch) {
+      Index depth = (split * length) + done;
+      auto loadStretch = [&](Side side, int64_t index) {
+        Values fragments;
+        for (int64_t at = 0; at < stretch; at += shape[2])
+          fragments.push_back(loadFactors(staging, side, index, depth + at));
+        return std::pair(fragments, loadScales(staging, side, index, depth));
+      };
+      auto lhs = llvm::map_to_vector(llvm::seq(rows), [&](int64_t row) {
+        return loadStretch(Side::Lhs, row);
+      });
       for (int64_t column : llvm::seq(columns)) {
-        Value rhs = loadFragment(staging, Side::Rhs, column, depth);
+        auto [rhs, columnScales] = loadStretch(Side::Rhs, column);
         for (int64_t row : llvm::seq(rows)) {
           Value &sum = sums[(row * columns) + column];
-          sum = tile::MultiplyAddOp::create(builder, lhs[row], rhs, sum);
+          Values scales = lhs[row].second;
+          scales.append(columnScales);
+          Value partial = scales.empty()
+                              ? sum
+                              : builder.getZero(getSumFragment(partialType));
+          for (auto [a, b] : llvm::zip_equal(lhs[row].first, rhs))
+            partial = tile::MultiplyAddOp::create(builder, a, b, partial);
+          sum = scales.empty()
+                    ? partial
+                    : tile::ScaleAddOp::create(builder, sum, partial, scales);
         }
       }
     }
@@ -106,7 +158,8 @@ private:
     ArrayRef<View::Axis> axes = product.output.axes;
     int64_t chunk = 8 * tile::kChunkBytes / product.output.getElementBits();
     if (!isIdentity(product.op.getEpilogue()) || axes.size() < 2 ||
-        product.sizes != product.padded ||
+        splits != 1 || product.output.isImage ||
+        product.output.element != sumType || product.sizes != product.padded ||
         !llvm::all_of(axes,
                       [](const auto &axis) {
                         return axis.divisor == 1 && axis.isOuter();
@@ -148,50 +201,70 @@ private:
                    throughShared);
   }
 
-  /// Which lane holds which sum is the device's secret, so an epilogue or an
-  /// edge takes the sums through shared memory, a row of fragments at a time.
+  /// Which lane holds which sum is the device's secret, so an epilogue, an edge
+  /// or a split takes the sums through shared memory, a row of fragments at a
+  /// time.
   void storeThroughShared(const Tile &own, ArrayRef<Value> sums, Value shared) {
     int64_t elements = shape[0] * subtile[1];
-    View view =
-        View::getMatrix(shared, product.op.getSumType(), subgroup * elements,
-                        product.m, product.n, subtile[1]);
-    int64_t lanes = builder.getTarget().getSubgroupSize();
-    int64_t run = std::min(subtile[1], 8 * tile::kChunkBytes /
-                                           product.output.getElementBits());
-    int64_t runs = elements / run;
-    Index lane = builder.getId(tile::IdKind::Lane);
-    TileMap epilogue = product.getEpilogue(tile[0], tile[1]);
+    int64_t across = tile[1] / subtile[1],
+            subtiles = tile[0] / subtile[0] * across;
+    View view = View::getMatrix(shared, sumType,
+                                (place[0] * across + place[1]) * elements,
+                                product.m, product.n, subtile[1]);
+    View written = view;
+    written.base = view.base + (split * (subtiles * elements));
 
-    for (int64_t row : llvm::seq(rows)) {
-      storeRow(view, subtile[1], Indices(own.origin.size()),
-               sums.slice(row * columns, columns));
-      builder.barrier(tile::Scope::Subgroup);
+    int64_t lanes = builder.getTarget().getSubgroupSize();
+    int64_t run =
+        product.output.isImage
+            ? kTexelElements
+            : std::min(subtile[1],
+                       8 * tile::kChunkBytes / product.output.getElementBits());
+    int64_t runs = elements / run, workers = lanes * splits;
+    Index worker = (split * lanes) + builder.getId(tile::IdKind::Lane);
+    tile::Scope scope =
+        splits == 1 ? tile::Scope::Subgroup : tile::Scope::Workgroup;
+    TileMap epilogue = product.getEpilogue(tile[0], tile[1]);
+    Indices corner(own.origin.size());
+
+    // One copy of the epilogue serves every row.
+    builder.loop(rows, [&](Index row) {
+      for (int64_t index : llvm::seq(rows))
+        builder.ifElse(Expr(builder, builder.getValue(row)).equals(index), [&] {
+          storeRow(written, subtile[1], corner,
+                   sums.slice(index * columns, columns));
+        });
+      builder.barrier(scope);
       auto emitRun = [&](Index pass) {
-        Indices at = builder.delinearize(pass * lanes + lane,
+        Indices at = builder.delinearize(pass * workers + worker,
                                          {shape[0], subtile[1] / run});
-        Tile local = product.getTile(Indices(own.origin.size()), at[0],
-                                     at[1] * run, 1, run);
+        Tile local = product.getTile(corner, at[0], at[1] * run, 1, run);
         epilogue.emit(builder,
                       product.getTile(own.origin, at[0] + (row * shape[0]),
                                       at[1] * run, 1, run),
                       [&](const Tile &part) {
-                        return view.load(builder, part.movedBy(local.origin));
+                        return product.addSplits(builder, view, splits,
+                                                 subtiles * elements,
+                                                 part.movedBy(local.origin));
                       });
       };
-      if (runs < lanes)
-        builder.ifLess(lane, runs, [&] { emitRun(0); });
+      if (runs < workers)
+        builder.ifLess(worker, runs, [&] { emitRun(0); });
       else
-        builder.loop(runs / lanes, emitRun);
-      builder.barrier(tile::Scope::Subgroup);
-    }
+        builder.loop(runs / workers, emitRun);
+      builder.barrier(scope);
+    });
   }
 
   KernelBuilder &builder;
   const Product &product;
   ArrayRef<int64_t> tile, subtile, shape;
   /// The subgroup's grid of sum fragments.
-  int64_t rows, columns;
-  Index subgroup;
+  int64_t rows, columns, splits;
+  /// Those of the multiply-adds, and of what is kept from step to step.
+  Type partialType, sumType;
+  /// The subgroup's part of each step along K.
+  Index split;
   /// The subgroup's row and column in the workgroup.
   Indices place;
 };

@@ -42,7 +42,8 @@ public:
         builder.delinearize(builder.getId(tile::IdKind::Thread),
                             {tile[0] / subtile[0], tile[1] / subtile[1]});
     for (auto [index, side] : llvm::enumerate(kSides)) {
-      int64_t run = staging.getTile(side).kContiguous
+      bool writesTexels = side == Side::Rhs && product.output.isImage;
+      int64_t run = staging.getTile(side).kContiguous && !writesTexels
                         ? 1
                         : std::min(subtile[index], kReadLength);
       shares.push_back({run, subtile[index] / run,
@@ -105,7 +106,7 @@ private:
     TileMap epilogue = product.getEpilogue(tile[0], tile[1]);
     // Registers cannot be indexed, so a run-time edge goes by single columns.
     Index size = product.sizes[product.n];
-    int64_t run = size.isConstant()
+    int64_t run = size.isConstant() || product.output.isImage
                       ? columns.run
                       : std::gcd(columns.run, size.getKnownDivisor());
     for (auto [row, sum] : llvm::enumerate(sums)) {

@@ -1,5 +1,7 @@
 #include "TileMap.h"
 
+#include "smalti/Support/Expr.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace smalti;
@@ -71,6 +73,9 @@ public:
         [&] {
           if (bound.size.isConstant())
             splitStaticEdge(bound, origin, extent, piece);
+          else if (map.output.isImage &&
+                   map.output.axes.back().dim == static_cast<int>(dim))
+            splitTexelEdge(bound, origin, extent, piece);
           else
             splitDynamicEdge(bound, origin, extent, piece);
         });
@@ -119,6 +124,22 @@ private:
     if (bound.padded != bound.size)
       builder.loop(valid, countBelow(bound.padded),
                    [&](Index at) { piece(at, 0, 1); });
+  }
+
+  /// Along a texture's packed dimension, in whole texels.
+  void splitTexelEdge(const Bound &bound, Index origin, int64_t extent,
+                      Piece piece) {
+    Index valid = builder.fix(builder.max(bound.size, origin) - origin);
+    Index whole = valid.floorDiv(kTexelElements),
+          rest = valid.mod(kTexelElements);
+    if (extent > kTexelElements)
+      builder.loop(whole, [&](Index at) {
+        piece(at * kTexelElements, kTexelElements, kTexelElements);
+      });
+    for (int64_t count : llvm::seq<int64_t>(1, kTexelElements))
+      builder.ifElse(Expr(builder, builder.getValue(rest)).equals(count), [&] {
+        piece(whole * kTexelElements, count, kTexelElements);
+      });
   }
 
   Lanes compute(const Tile &part) {

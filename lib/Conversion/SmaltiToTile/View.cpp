@@ -1,6 +1,7 @@
 #include "View.h"
 
 #include "Random.h"
+#include "Texels.h"
 #include "smalti/Support/Expr.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -31,15 +32,21 @@ void Tile::forEachElement(function_ref<void(ArrayRef<int64_t>)> visit) const {
 View View::get(Value memory, ShapedType type, const Layout &layout,
                ArrayRef<Index> sizes) {
   View view{memory, getScalarType(type), 0, {}};
+  ImageAttr image = getImage(type);
+  view.isImage = bool(image);
   Index stride = 1;
+  unsigned axis = type.getRank();
   for (auto [factor, declared] :
        zip(reverse(layout.getFactors()), reverse(type.getShape()))) {
+    --axis;
     Index extent = declared;
     if (ShapedType::isDynamic(declared))
       extent = factor.isOuter() ? sizes[factor.dim].ceilDiv(factor.divisor)
                                 : factor.block;
     if (extent != 1)
-      view.axes.insert(view.axes.begin(), {factor, extent, stride});
+      view.axes.insert(
+          view.axes.begin(),
+          {factor, extent, stride, image ? image.getCoordinate(axis) : 0});
     stride = stride * extent;
   }
   return view;
@@ -99,13 +106,13 @@ Index View::getOffset(ArrayRef<Index> position) const {
   return offset;
 }
 
-/// Each element's offset, row-major.
-static Indices getOffsets(const View &view, const Tile &tile) {
-  Indices offsets = {view.base};
+Indices View::getOffsets(const Tile &tile) const {
+  Indices offsets = {base};
   for (auto [dim, origin, extent] : llvm::enumerate(tile.origin, tile.shape)) {
     Indices steps, extended;
     for (int64_t at : llvm::seq(extent))
-      steps.push_back(getOffsetAlong(view, static_cast<int>(dim), origin + at));
+      steps.push_back(
+          getOffsetAlong(*this, static_cast<int>(dim), origin + at));
     for (Index offset : offsets)
       for (Index step : steps)
         extended.push_back(offset + step);
@@ -137,7 +144,7 @@ static SmallVector<Run> findDistinctRuns(ArrayRef<Index> offsets,
 }
 
 SmallVector<Run> View::findRuns(const Tile &tile, int64_t maxLength) const {
-  return findDistinctRuns(getOffsets(*this, tile), maxLength);
+  return findDistinctRuns(getOffsets(tile), maxLength);
 }
 
 int64_t smalti::getAccessScale(Index offset, int64_t elementBits) {
@@ -154,7 +161,9 @@ static int64_t getMaxRun(KernelBuilder &builder, const View &view) {
 Lanes View::load(KernelBuilder &builder, const Tile &tile) const {
   if (preloaded.vector)
     return Lanes(tile.countElements(), preloaded);
-  Indices offsets = getOffsets(*this, tile);
+  if (isImage)
+    return loadTexels(builder, *this, tile);
+  Indices offsets = getOffsets(tile);
   if (isRandom)
     return generateRandomBits(builder, memory, offsets);
   DenseMap<std::pair<AffineExpr, int64_t>, Lane> places;
@@ -177,6 +186,8 @@ Lanes View::load(KernelBuilder &builder, const Tile &tile) const {
 
 void View::store(KernelBuilder &builder, const Tile &tile,
                  ArrayRef<Lane> lanes) const {
+  if (isImage)
+    return storeTexels(builder, *this, tile, lanes);
   SmallVector<Run> runs = findRuns(tile, getMaxRun(builder, *this));
   Values vectors =
       gather(builder, llvm::map_to_vector(runs, [&](const Run &run) {
@@ -190,4 +201,12 @@ void View::store(KernelBuilder &builder, const Tile &tile,
         builder, reinterpret(builder, vector, getStorageType(element)), memory,
         builder.getValue(run.offset.floorDiv(scale)), scale);
   }
+}
+
+void View::prefetch(KernelBuilder &builder, const Tile &tile) const {
+  for (const Run &run :
+       findRuns(tile, 8 * tile::kCacheLineBytes / getElementBits()))
+    tile::PrefetchOp::create(
+        builder, memory,
+        builder.getValue((run.offset * getElementBits()).floorDiv(8)));
 }

@@ -31,6 +31,8 @@ struct View {
   struct Axis : Layout::Factor {
     Index extent;
     Index stride;
+    /// In an image: x, y, z or the channel, from 0 to 3.
+    unsigned coordinate = 0;
   };
 
   /// A buffer of `type`, indexed through `layout` by loops of `sizes`.
@@ -46,6 +48,8 @@ struct View {
 
   int64_t getElementBits() const { return element.getIntOrFloatBitWidth(); }
   Index getOffset(ArrayRef<Index> position) const;
+  /// Each element's offset, row-major.
+  Indices getOffsets(const Tile &tile) const;
   /// In memory order, each at most `maxLength` long. Of several elements that
   /// share a place, only the first is listed.
   SmallVector<Run> findRuns(const Tile &tile, int64_t maxLength) const;
@@ -58,6 +62,8 @@ struct View {
   Lanes load(KernelBuilder &builder, const Tile &tile) const;
   void store(KernelBuilder &builder, const Tile &tile,
              ArrayRef<Lane> lanes) const;
+  /// Has a CPU start to read the tile, which may lie outside.
+  void prefetch(KernelBuilder &builder, const Tile &tile) const;
 
   Value memory;
   Type element;
@@ -69,6 +75,8 @@ struct View {
   bool isRandom = false;
   /// Set for a view of one element that has been read ahead of the loops.
   Lane preloaded = {};
+  /// If set, only whole texels can be written.
+  bool isImage = false;
 };
 
 /// The type that an `element` has in a lane.

@@ -1,5 +1,7 @@
 #include "Shader.h"
 
+#include "smalti/Dialect/Smalti/IR/Smalti.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -53,6 +55,7 @@ Shader::Shader(plan::VariantOp variant)
                                    builder.getFunctionType({}, {}));
   builder.setInsertionPointToStart(function.addEntryBlock());
   loadArguments(builder);
+  declareImages();
   for (Operation &op : llvm::make_early_inc_range(body.without_terminator())) {
     if (auto alloc = dyn_cast<tile::AllocOp>(op))
       addShared(builder, alloc);
@@ -97,6 +100,36 @@ void Shader::loadArguments(ImplicitLocOpBuilder &builder) {
       pointers[argument] = value;
   }
   firstTask = load(std::ssize(members) - 1);
+}
+
+/// They are bound in the order of the kernel's buffers, and seen as bits.
+void Shader::declareImages() {
+  for (auto [memory, type] : llvm::zip(variant.getRegion().getArguments(),
+                                       variant.getKernel().getBufferTypes())) {
+    if (!smalti::getImage(type))
+      continue;
+    auto image = spirv::ImageType::get(
+        getWordsType(type.getContext(), 1), spirv::Dim::Dim3D,
+        spirv::ImageDepthInfo::NoDepth, spirv::ImageArrayedInfo::NonArrayed,
+        spirv::ImageSamplingInfo::SingleSampled,
+        spirv::ImageSamplerUseInfo::NoSampler,
+        type.getElementType().isF16() ? spirv::ImageFormat::Rgba16ui
+                                      : spirv::ImageFormat::Rgba32ui);
+    spirv::GlobalVariableOp global =
+        addGlobal("image" + std::to_string(images.size()), image,
+                  StorageClass::UniformConstant);
+    global.setDescriptorSet(0);
+    global.setBinding(images.size());
+    images[memory] = global;
+  }
+}
+
+Value Shader::getImage(ImplicitLocOpBuilder &builder, Value memory) const {
+  spirv::GlobalVariableOp global = images.lookup(memory);
+  if (!global)
+    return nullptr;
+  return spirv::LoadOp::create(builder,
+                               spirv::AddressOfOp::create(builder, global));
 }
 
 void Shader::addShared(ImplicitLocOpBuilder &builder, tile::AllocOp alloc) {
@@ -196,7 +229,7 @@ struct Needs {
   llvm::SetVector<Capability> capabilities;
   llvm::SetVector<spirv::Extension> extensions;
   std::set<std::string> features;
-  bool roundsFloats = false, widensHalves = false;
+  bool roundsFloats = false, readsHalves = false, roundsHalves = false;
 
   void add(Capability capability, StringRef feature) {
     capabilities.insert(capability);
@@ -212,6 +245,12 @@ struct Needs {
         add(Capability::Float16, "float16");
       if (matrix.getElementType().isInteger(8))
         add(Capability::Int8, "int8");
+      if (matrix.getElementType().isBF16()) {
+        add(Capability::BFloat16TypeKHR, "");
+        add(Capability::BFloat16CooperativeMatrixKHR, "");
+        extensions.insert(spirv::Extension::SPV_KHR_bfloat16);
+      }
+      return;
     }
     Type element = getElementTypeOrSelf(type);
     // Casting a pointer to narrow integers counts as computing with them.
@@ -233,8 +272,14 @@ struct Needs {
 
   void addOp(Operation *op) {
     llvm::for_each(op->getResultTypes(), [&](Type type) { addType(type); });
-    widensHalves |=
-        isa<spirv::FConvertOp>(op) && op->getOperand(0).getType().isF16();
+    if (isa<spirv::FConvertOp, spirv::FSubOp, spirv::FMulOp>(op)) {
+      roundsHalves |= getElementTypeOrSelf(op->getResult(0)).isF16();
+      readsHalves |= getElementTypeOrSelf(op->getOperand(0)).isF16();
+    }
+    if (isa<spirv::SDotOp>(op)) {
+      add(Capability::DotProduct, "dot-product");
+      add(Capability::DotProductInput4x8BitPacked, "");
+    }
     roundsFloats |=
         isa<spirv::FAddOp, spirv::FSubOp, spirv::FMulOp, spirv::ConvertSToFOp,
             spirv::ConvertUToFOp, spirv::FOrdLessThanOp>(op);
@@ -247,7 +292,7 @@ struct Needs {
       features.insert(llvm::formatv(
           "cooperative-matrix {0}x{1}x{2} {3} {4} {5}", lhs.getRows(),
           rhs.getColumns(), lhs.getColumns(), lhs.getElementType(),
-          rhs.getElementType(), sum.getElementType()));
+          rhs.getElementType(), getScalarType(sum.getElementType())));
     }
   }
 };
@@ -293,7 +338,10 @@ LogicalResult Shader::finish() {
     askFor("special-values", Capability::SignedZeroInfNanPreserve,
            Mode::SignedZeroInfNanPreserve, 32);
   }
-  if (needs.widensHalves) {
+  if (needs.roundsHalves)
+    askFor("float16-round-to-even", Capability::RoundingModeRTE,
+           Mode::RoundingModeRTE, 16);
+  if (needs.readsHalves || needs.roundsHalves) {
     askFor("float16-subnormals", Capability::DenormPreserve,
            Mode::DenormPreserve, 16);
     askFor("float16-subnormals", Capability::SignedZeroInfNanPreserve,

@@ -22,6 +22,9 @@ public:
 
   Value getId(ImplicitLocOpBuilder &builder, tile::IdKind kind);
 
+  /// Null unless `memory` is an image.
+  Value getImage(ImplicitLocOpBuilder &builder, Value memory) const;
+
   /// The i32s in each element of the array that shared `memory` is, or 0 for a
   /// buffer. It is the most that every access allows.
   int64_t getSharedWords(Value memory) const;
@@ -40,6 +43,7 @@ private:
   spirv::GlobalVariableOp addGlobal(StringRef name, Type type,
                                     spirv::StorageClass storage);
   void loadArguments(ImplicitLocOpBuilder &builder);
+  void declareImages();
   void addShared(ImplicitLocOpBuilder &builder, tile::AllocOp alloc);
   Value toIndex(ImplicitLocOpBuilder &builder, Value word) const;
 
@@ -49,6 +53,7 @@ private:
   IntegerType indexType;
   DenseMap<Value, Value> pointers;
   DenseMap<Value, int64_t> sharedWords;
+  DenseMap<Value, spirv::GlobalVariableOp> images;
   DenseMap<spirv::BuiltIn, spirv::GlobalVariableOp> builtins;
   Value firstTask;
   int64_t sharedBytes = 0;

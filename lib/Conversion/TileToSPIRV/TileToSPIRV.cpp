@@ -100,10 +100,11 @@ public:
 
   FailureOr<Value> lower(tile::FragmentZeroOp op,
                          tile::FragmentZeroOp::Adaptor) {
-    Value zero = spirv::ConstantOp::getZero(op.getType().getElementType(),
-                                            getLoc(), *this);
+    auto type = types.convertType<spirv::CooperativeMatrixType>(op.getType());
     return spirv::CompositeConstructOp::create(
-               *this, types.convertType(op.getType()), zero)
+               *this, type,
+               Value(spirv::ConstantOp::getZero(type.getElementType(), getLoc(),
+                                                *this)))
         .getResult();
   }
 
@@ -150,7 +151,58 @@ public:
         .getResult();
   }
 
+  FailureOr<Value> lower(tile::ScaleAddOp, tile::ScaleAddOp::Adaptor operands) {
+    Value term = spirv::ConvertSToFOp::create(
+        *this, operands.getSum().getType(), operands.getPartial());
+    for (Value factor : operands.getScales())
+      term = spirv::FMulOp::create(*this, term, factor);
+    return spirv::FAddOp::create(*this, operands.getSum(), term).getResult();
+  }
+
+  FailureOr<Value> lower(tile::DotBytesOp, tile::DotBytesOp::Adaptor operands) {
+    return spirv::SDotOp::create(
+               *this, getI32Type(), operands.getLhs(), operands.getRhs(),
+               getAttr<spirv::PackedVectorFormatAttr>(
+                   spirv::PackedVectorFormat::PackedVectorFormat4x8Bit))
+        .getResult();
+  }
+
+  FailureOr<Value> lower(tile::TexelLoadOp op,
+                         tile::TexelLoadOp::Adaptor operands) {
+    Value image = shader.getImage(*this, op.getMemory());
+    if (!image)
+      return failure();
+    return spirv::ImageReadOp::create(*this, op.getType(), image,
+                                      getCoordinates(operands), nullptr,
+                                      ValueRange())
+        .getResult();
+  }
+
+  FailureOr<Value> lower(tile::TexelStoreOp op,
+                         tile::TexelStoreOp::Adaptor operands) {
+    Value image = shader.getImage(*this, op.getMemory());
+    if (!image)
+      return failure();
+    spirv::ImageWriteOp::create(*this, image, getCoordinates(operands),
+                                operands.getValue(), nullptr, ValueRange());
+    return Value();
+  }
+
 private:
+  Value toWord(Value index) {
+    return index.getType().isInteger(32)
+               ? index
+               : spirv::UConvertOp::create(*this, getI32Type(), index);
+  }
+
+  template <typename Adaptor>
+  Value getCoordinates(Adaptor operands) {
+    return spirv::CompositeConstructOp::create(
+        *this, getWordsType(getContext(), 3),
+        ValueRange{toWord(operands.getX()), toWord(operands.getY()),
+                   toWord(operands.getZ())});
+  }
+
   /// Whether an access is of the kind that --tile-split-vectors leaves.
   template <typename AccessOp>
   static bool isSplit(AccessOp op, VectorType type) {
@@ -216,9 +268,7 @@ private:
     int64_t unitWords = shared ? shared : std::gcd<int64_t>(bits / 32, 4);
     int64_t units = bits / 32 / unitWords;
     Type unit = getWordsType(getContext(), unitWords);
-    Value stride = scale(operands.getStride(), units);
-    if (!stride.getType().isInteger(32))
-      stride = spirv::UConvertOp::create(*this, getI32Type(), stride);
+    Value stride = toWord(scale(operands.getStride(), units));
     return {shader.getPointer(*this, op.getMemory(),
                               scale(operands.getIndex(), units), unit),
             stride, unit};
@@ -256,9 +306,13 @@ struct LowerTileOp : OpConversionPattern<TileOp> {
 static Type convertFragment(tile::FragmentType type) {
   using Use = spirv::CooperativeMatrixUseKHR;
   constexpr std::array kUses = {Use::MatrixA, Use::MatrixB, Use::MatrixAcc};
+  // Mesa converts a matrix by the sign of its type, whatever the instruction.
+  Type element = type.getElementType();
+  if (element.isInteger(32))
+    element = IntegerType::get(type.getContext(), 32, IntegerType::Signed);
   return spirv::CooperativeMatrixType::get(
-      type.getElementType(), type.getRows(), type.getColumns(),
-      spirv::Scope::Subgroup, kUses[static_cast<size_t>(type.getRole())]);
+      element, type.getRows(), type.getColumns(), spirv::Scope::Subgroup,
+      kUses[static_cast<size_t>(type.getRole())]);
 }
 
 /// Upstream's lowering leaves the results of a loop unset if it never runs.
@@ -310,8 +364,10 @@ static LogicalResult convert(plan::VariantOp variant) {
            LowerTileOp<tile::StoreOp>, LowerTileOp<tile::StoreLowOp>,
            LowerTileOp<tile::StoreBitsOp>, LowerTileOp<tile::BarrierOp>,
            LowerTileOp<tile::FragmentZeroOp>, LowerTileOp<tile::FragmentLoadOp>,
-           LowerTileOp<tile::FragmentStoreOp>,
-           LowerTileOp<tile::MultiplyAddOp>>(types, context, shader);
+           LowerTileOp<tile::FragmentStoreOp>, LowerTileOp<tile::MultiplyAddOp>,
+           LowerTileOp<tile::ScaleAddOp>, LowerTileOp<tile::DotBytesOp>,
+           LowerTileOp<tile::TexelLoadOp>, LowerTileOp<tile::TexelStoreOp>>(
+          types, context, shader);
   ConversionTarget target(*context);
   // Upstream's patterns offer OpenCL's instructions beside Vulkan's.
   target.addDynamicallyLegalDialect<spirv::SPIRVDialect>([](Operation *op) {
@@ -325,7 +381,8 @@ static LogicalResult convert(plan::VariantOp variant) {
 
   // Every rounding that the program has must happen.
   shader.getFunction().walk([&](Operation *op) {
-    if (isa<spirv::FAddOp, spirv::FSubOp, spirv::FMulOp>(op))
+    if (isa<spirv::FAddOp, spirv::FSubOp, spirv::FMulOp>(op) &&
+        !isa<spirv::CooperativeMatrixType>(op->getResult(0).getType()))
       op->setAttr("no_contraction", UnitAttr::get(context));
   });
   return shader.finish();

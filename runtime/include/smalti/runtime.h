@@ -9,6 +9,7 @@
 
 /* NOLINTBEGIN(modernize-*, readability-identifier-naming): this is C. */
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -126,7 +127,23 @@ SMALTI_API void smalti_module_free(smalti_module *module);
 SMALTI_API smalti_error *smalti_call_create(smalti_module *module,
                                             const char *function,
                                             smalti_call **call);
+/* Another call of the same function, as for another thread. It shares any
+ * bound weights. */
+SMALTI_API smalti_error *smalti_call_copy(const smalti_call *call,
+                                          smalti_call **copy);
 SMALTI_API void smalti_call_free(smalti_call *call);
+
+/* Whether the input is marked `smalti.weight`. */
+SMALTI_API bool smalti_call_is_weight(const smalti_call *call, size_t input);
+/* Packs the weights, given in order, and makes a call whose inputs are the
+ * others. The caller may then free them. A call that is given its weights as
+ * inputs packs them each time. */
+SMALTI_API smalti_error *smalti_call_bind(const smalti_call *call,
+                                          const smalti_tensor *weights,
+                                          size_t weight_count,
+                                          smalti_call **bound);
+/* The device memory that holds the call's constants and bound weights. */
+SMALTI_API size_t smalti_call_kept_bytes(const smalti_call *call);
 
 /* The function's declared types. Run-time sizes are SMALTI_DYNAMIC. */
 SMALTI_API const smalti_tensor *smalti_call_inputs(const smalti_call *call,
@@ -158,8 +175,9 @@ smalti_call_time(smalti_call *call, const smalti_tensor *inputs,
                  size_t input_count, const smalti_tensor *outputs,
                  size_t output_count, uint32_t repeats, double *seconds);
 
-/* A line for each dispatch at the shapes last given to the call: its kernel
- * family, its tile, and why. Valid until the call is next used. */
+/* A line for each dispatch that a call runs, at the shapes last given to the
+ * call: its kernel family, its tile, and why. Valid until the call is next
+ * used. */
 SMALTI_API const char *smalti_call_explain(smalti_call *call);
 /* The multiplications and additions in the function's products, at those
  * shapes. */

@@ -8,6 +8,7 @@ using namespace smalti;
 using namespace smalti::plan;
 
 #include "smalti/Dialect/Plan/IR/PlanDialect.cpp.inc"
+#include "smalti/Dialect/Plan/IR/PlanEnums.cpp.inc"
 #define GET_ATTRDEF_CLASSES
 #include "smalti/Dialect/Plan/IR/PlanAttrs.cpp.inc"
 #define GET_OP_CLASSES
@@ -32,6 +33,14 @@ unsigned KernelOp::getNumSizes() {
 unsigned KernelOp::getNumBuffers() {
   FunctionType type = getFunctionType();
   return type.getNumInputs() + type.getNumResults() - getNumSizes();
+}
+
+SmallVector<MemRefType> KernelOp::getBufferTypes() {
+  FunctionType type = getFunctionType();
+  return llvm::map_to_vector(
+      llvm::concat<const Type>(type.getInputs().drop_back(getNumSizes()),
+                               type.getResults()),
+      llvm::CastTo<MemRefType>);
 }
 
 LogicalResult KernelOp::verifyRegions() {

@@ -1,6 +1,7 @@
 #include "smalti/Dialect/Plan/IR/Plan.h"
 
 #include "llvm/ADT/StringSwitch.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace smalti;
 using namespace smalti::plan;
@@ -9,6 +10,7 @@ using namespace smalti::plan;
 static std::optional<int64_t> getModestLimit(StringRef name) {
   return llvm::StringSwitch<std::optional<int64_t>>(name)
       .Case("cores", 1)
+      .Case("image-size", 256)
       .Case("l1-bytes", 32 << 10)
       .Case("l2-bytes", 256 << 10)
       .Case("l3-bytes", 4 << 20)
@@ -73,10 +75,38 @@ int64_t TargetAttr::getSubgroupSize() const {
   return size;
 }
 
-TargetAttr plan::getTarget(Operation *op) {
+SmallVector<SmallVector<int64_t, 3>>
+TargetAttr::getMatrixShapes(Type factor, Type sum) const {
+  using Sizes = SmallVector<int64_t, 3>;
+  std::string types = llvm::formatv("{0} {0} {1}", factor, sum);
+  SmallVector<Sizes> shapes;
+  for (StringRef value : getFeatureValues("cooperative-matrix")) {
+    auto [text, offered] = value.split(' ');
+    Sizes shape;
+    for (StringRef size : llvm::split(text, 'x'))
+      if (uint8_t parsed = 0; !size.getAsInteger(10, parsed) && parsed >= 4 &&
+                              llvm::has_single_bit(parsed))
+        shape.push_back(parsed);
+    if (offered == types && shape.size() == 3 && getSubgroupSize() != 0)
+      shapes.push_back(shape);
+  }
+  llvm::sort(shapes, [](const Sizes &a, const Sizes &b) {
+    return std::pair(llvm::product_of(a), a) >
+           std::pair(llvm::product_of(b), b);
+  });
+  return shapes;
+}
+
+TargetAttr plan::findTarget(Operation *op) {
   for (Operation *at = op; at; at = at->getParentOp())
     if (auto target = at->getAttrOfType<TargetAttr>(kTargetAttrName))
       return target;
+  return nullptr;
+}
+
+TargetAttr plan::getTarget(Operation *op) {
+  if (TargetAttr target = findTarget(op))
+    return target;
   emitError(op->getLoc())
       << "the module has no target; run --smalti-attach-target first";
   return nullptr;

@@ -1,20 +1,9 @@
-#include "Shapes.h"
-#include "smalti/Dialect/Smalti/IR/Quantization.h"
+#include "Parameters.h"
 
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace smalti;
-
-static bool isScaleType(RankedTensorType type) {
-  return !type.getEncoding() &&
-         isa<Float32Type, Float16Type, BFloat16Type, Float8E8M0FNUType>(
-             type.getElementType());
-}
-
-static bool hasAtMost(Type element, unsigned bits) {
-  return element.isIntOrFloat() && element.getIntOrFloatBitWidth() <= bits;
-}
 
 static bool areValidBlocks(std::optional<ArrayRef<int64_t>> blocks) {
   return !blocks || llvm::all_of(*blocks, [](int64_t block) {
@@ -51,75 +40,6 @@ LogicalResult QuantizationOp::verify() {
       !areValidBlocks(getZeroPointBlocks()))
     return violates(*this, 3) << "expected blocks from 0 to "
                               << Layout::kMaxBlock << ", after their tensor";
-  return success();
-}
-
-/// C3, for one parameter of the tensor that the op calls `role`.
-static LogicalResult verifyParameter(Operation *op, Parameter parameter,
-                                     StringRef name, ArrayRef<int64_t> shape,
-                                     StringRef role) {
-  if (!parameter)
-    return success();
-  std::optional<Layout> layout = parameter.getLayout(shape.size());
-  ArrayRef<int64_t> actual = parameter.getType().getShape();
-  if (layout &&
-      succeeded(verifyCompatibleShape(layout->getPhysicalShape(shape), actual)))
-    return success();
-
-  InFlightDiagnostic error = violates(op, 3);
-  error << "expected the " << role << "'s " << name << " ";
-  if (parameter.blocks && parameter.blocks->size() != shape.size())
-    return error << "to have " << shape.size() << " blocks, not "
-                 << parameter.blocks->size();
-  if (!parameter.blocks)
-    return error << "to be a scalar, or " << formatShape(shape)
-                 << " with any sizes made 1, not " << formatShape(actual)
-                 << "; for groups or one axis, give its blocks";
-  SmallVector<int64_t> expected;
-  for (auto [size, block] : llvm::zip_equal(shape, *parameter.blocks))
-    expected.push_back(block == 0 ? 1
-                       : ShapedType::isDynamic(size)
-                           ? size
-                           : llvm::divideCeilSigned(size, block));
-  return error << "to be " << formatShape(expected) << " for blocks of ["
-               << *parameter.blocks << "], not " << formatShape(actual);
-}
-
-static LogicalResult verifyParameters(Operation *op, const Quantized &value,
-                                      StringRef role) {
-  if (!value.tensor)
-    return success();
-  ArrayRef<int64_t> shape = value.getType().getShape();
-  if (value.zeroPoint && value.getType().getElementType().isInteger() &&
-      !value.zeroPoint.getType().getElementType().isInteger())
-    return violates(op, 3) << "expected the " << role
-                           << "'s zero point to be an integer";
-  return failure(
-      failed(verifyParameter(op, value.scale, "scale", shape, role)) ||
-      failed(verifyParameter(op, value.zeroPoint, "zero point", shape, role)));
-}
-
-/// C4, and that each quantization can be looked up.
-static LogicalResult verifyRounding(Operation *op, const Rounding &rounding,
-                                    Type element) {
-  for (Value operand : op->getOperands())
-    if (isa<QuantizationType>(operand.getType()) &&
-        !operand.getDefiningOp<QuantizationOp>())
-      return violates(op, 3)
-             << "expected each quantization to come from smalti.quantization";
-  if (rounding.overflow && !isa<Float8E4M3FNType, Float8E5M2Type>(element))
-    return violates(op, 4)
-           << "expected 'overflow' only with f8E4M3FN or f8E5M2";
-  if (!rounding.range)
-    return success();
-  if (!element.isInteger() || !hasAtMost(element, 32))
-    return violates(op, 4)
-           << "expected 'range' only with integers of at most 32 bits";
-  auto [least, greatest] = getIntegerRange(element);
-  auto [low, high] = *rounding.range;
-  if (low < least || low >= high || high > greatest)
-    return violates(op, 4) << "expected a range [lo, hi] within [" << least
-                           << ", " << greatest << "]";
   return success();
 }
 
@@ -192,8 +112,7 @@ LogicalResult DynamicQuantizeOp::verify() {
   if (failed(verifyReordering(*this, Reordering(*this))))
     return failure();
   Type element = getResult().getType().getElementType();
-  if (!isa<Float32Type, Float16Type, BFloat16Type>(
-          getElementTypeOrSelf(getSource())) ||
+  if (!isComputeFloat(getElementTypeOrSelf(getSource())) ||
       !hasAtMost(element, 16))
     return violates(*this, 5)
            << "expected f32, f16 or bf16, to a type of at most 16 bits";
@@ -218,6 +137,35 @@ LogicalResult DynamicQuantizeOp::verify() {
   return success();
 }
 
+/// C2 to C4 of an op that computes in f32 between quantized tensors.
+static LogicalResult
+verifyArithmetic(Operation *op, const Rounding &rounding,
+                 const Quantized &result,
+                 ArrayRef<std::pair<Quantized, StringRef>> operands) {
+  Type element = result.getType().getElementType();
+  if (isa<Float8E8M0FNUType>(element) || !hasAtMost(element, 32) ||
+      llvm::any_of(operands, [](const auto &operand) {
+        return !hasAtMost(operand.first.getType().getElementType(), 32);
+      }))
+    return violates(op, 2) << "expected types of at most 32 bits, and a "
+                              "result other than f8E8M0FNU";
+  if (failed(verifyRounding(op, rounding, element)))
+    return failure();
+  for (const auto &[operand, role] : operands)
+    if (failed(verifyParameters(op, operand, role)))
+      return failure();
+  return verifyParameters(op, result, "result");
+}
+
+LogicalResult UnaryOp::verify() {
+  if (failed(verifyCompatibleShape(getSource().getType(), getType())))
+    return violates(*this, 1) << "expected the result to be "
+                              << formatShape(getSource().getType().getShape())
+                              << ", not " << formatShape(getType().getShape());
+  return verifyArithmetic(*this, Rounding::of(*this), {*this, getTo()},
+                          {{{getSource(), getFrom()}, "source"}});
+}
+
 LogicalResult BinaryOp::verify() {
   Quantized lhs(getLhs(), getLhsFrom()), rhs(getRhs(), getRhsFrom()),
       result(*this, getTo());
@@ -231,16 +179,8 @@ LogicalResult BinaryOp::verify() {
     return violates(*this, 1)
            << "expected the result to be " << formatShape(*shape) << ", not "
            << formatShape(getType().getShape());
-  Type element = getType().getElementType();
-  if (isa<Float8E8M0FNUType>(element) || !hasAtMost(element, 32) ||
-      !hasAtMost(getElementTypeOrSelf(getLhs()), 32) ||
-      !hasAtMost(getElementTypeOrSelf(getRhs()), 32))
-    return violates(*this, 2) << "expected types of at most 32 bits, and a "
-                                 "result other than f8E8M0FNU";
-  if (failed(verifyRounding(*this, Rounding::of(*this), element)) ||
-      failed(verifyParameters(*this, lhs, "lhs")) ||
-      failed(verifyParameters(*this, rhs, "rhs")) ||
-      failed(verifyParameters(*this, result, "result")))
+  if (failed(verifyArithmetic(*this, Rounding::of(*this), result,
+                              {{lhs, "lhs"}, {rhs, "rhs"}})))
     return failure();
   if (getAlpha() && getKind() != BinaryKind::Add &&
       getKind() != BinaryKind::Sub)

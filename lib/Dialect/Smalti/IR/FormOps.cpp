@@ -1,9 +1,10 @@
-#include "Shapes.h"
-#include "smalti/Dialect/Smalti/IR/Smalti.h"
+#include "Parameters.h"
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
+
+#include <numeric>
 
 using namespace smalti;
 
@@ -80,7 +81,7 @@ static LogicalResult verifyIndexing(FormOp op, unsigned parallelDims) {
              << "expected " << type << " to be " << formatShape(shape);
   }
   for (unsigned dim : llvm::seq(parallelDims))
-    if (!op.getResultLayout().separates(dim))
+    if (sizes[dim] != 1 && !op.getResultLayout().separates(dim))
       return violates(op, 4) << "expected the result's map to give each index "
                                 "its own place, along dimension "
                              << dim;
@@ -190,8 +191,72 @@ Type ContractionOp::getFactorType(Side side) {
   return getYielded(getFactorRegion(side)).getType();
 }
 
+Type ContractionOp::getPartialType() {
+  return scalesIntegers() ? IntegerType::get(getContext(), 32) : getSumType();
+}
+
+Layout ContractionOp::getFactorLayout(Side side, unsigned index) {
+  return cast<FormOp>(**this).getInputLayout(getFirstInput(side) + index);
+}
+
+void ContractionOp::setFactor(Side side, ValueRange inputs,
+                              ArrayRef<AffineMap> maps, Region &body) {
+  FormOp form = *this;
+  unsigned count = getFactorRegion(side).getNumArguments();
+  SmallVector<AffineMap> all = form.getMaps();
+  auto *first = all.begin() + getFirstInput(side);
+  all.insert(all.erase(first, first + count), maps.begin(), maps.end());
+  form.setMaps(all);
+  SmallVector<Value> tensors(inputs);
+  llvm::append_range(tensors, getFactorInputs(side).drop_front(count));
+  (side == Side::Lhs ? getLhsInputsMutable() : getRhsInputsMutable())
+      .assign(tensors);
+  getFactorRegion(side).takeBody(body);
+}
+
+bool ContractionOp::scalesIntegers() {
+  return getSumType().isF32() && getFactorType(Side::Lhs).isInteger();
+}
+
+int64_t ContractionOp::getGroupSize() {
+  int64_t size = 0;
+  for (Side side : kSides) {
+    if (!isScaled(side))
+      continue;
+    Layout layout = getFactorLayout(side, getFactorInputs(side).size() - 1);
+    for (const Layout::Factor &factor : layout.getFactors())
+      if (factor.dim == static_cast<int>(getDimK()))
+        size = std::gcd(size, factor.divisor);
+  }
+  return size;
+}
+
+/// C7.
+static LogicalResult verifyFactorTypes(ContractionOp op) {
+  Type lhs = op.getFactorType(Side::Lhs), rhs = op.getFactorType(Side::Rhs);
+  bool isScaled = op.getLhsScaled() || op.getRhsScaled();
+  auto suits = [&](Type factor) {
+    if (op.getSumType().isInteger(32))
+      return !isScaled && (factor.isInteger(8) || factor.isInteger(16));
+    if (op.scalesIntegers())
+      return factor.isInteger(8) && op.getGroupSize() != 0 &&
+             op.getGroupSize() % kIntegerGroupUnit == 0;
+    return op.getSumType().isF32() && isComputeFloat(factor);
+  };
+  if (!suits(lhs) || !suits(rhs))
+    return violates(op, 7) << "cannot sum products of " << lhs << " and " << rhs
+                           << " in " << op.getSumType();
+  for (Side side : kSides)
+    if (op.isScaled(side) &&
+        !isScaleType(op.getFactorInputs(side).back().getType()))
+      return violates(op, 7) << "expected a scale of f32, f16, bf16 or "
+                                "f8E8M0FNU without a layout";
+  return success();
+}
+
 LogicalResult ContractionOp::verifyRegions() {
-  if (getRank() < 3 || getLhsInputs().empty() || getRhsInputs().empty() ||
+  if (getRank() < 3 || getLhsInputs().size() <= getLhsScaled() ||
+      getRhsInputs().size() <= getRhsScaled() ||
       getEpilogue().getNumArguments() == 0)
     return violates(*this, 6)
            << "expected the sizes M, N and K, an input on "
@@ -214,17 +279,11 @@ LogicalResult ContractionOp::verifyRegions() {
         return violates(*this, 6) << "expected map " << input
                                   << " not to use dimension " << unusedDim;
 
-  for (Side side : kSides) {
-    if (failed(verifyScalarRegion(*this, getFactorRegion(side),
-                                  getFactorInputs(side).getTypes(), nullptr)))
+  for (Side side : kSides)
+    if (failed(verifyScalarRegion(
+            *this, getFactorRegion(side),
+            getFactorInputs(side).drop_back(isScaled(side)).getTypes(),
+            nullptr)))
       return failure();
-    Type factor = getFactorType(side);
-    bool isFloat = getSumType().isF32() && (factor.isF16() || factor.isF32());
-    bool isInteger = getSumType().isInteger(32) &&
-                     (factor.isInteger(8) || factor.isInteger(16));
-    if (!isFloat && !isInteger)
-      return violates(*this, 7)
-             << "cannot sum products of " << factor << " in " << getSumType();
-  }
-  return success();
+  return verifyFactorTypes(*this);
 }

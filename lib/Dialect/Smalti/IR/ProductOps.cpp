@@ -1,22 +1,17 @@
-#include "Shapes.h"
-#include "smalti/Dialect/Smalti/IR/Smalti.h"
+#include "Parameters.h"
 
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace smalti;
 
-template <typename ProductOp>
-static LogicalResult verifyProductTypes(ProductOp op) {
-  Type lhs = getElementTypeOrSelf(op.getLhs());
-  Type rhs = getElementTypeOrSelf(op.getRhs());
-  Type result = op.getType().getElementType();
-  bool isFloat = (lhs.isF32() || lhs.isF16()) && result.isF32();
-  bool isInteger = lhs.isSignlessInteger(8) && result.isSignlessInteger(32);
-  if (lhs == rhs && (isFloat || isInteger))
-    return success();
-  return violates(op, 1) << "expected f32 to f32, f16 to f32 or i8 to i32, not "
-                         << lhs << " times " << rhs << " to " << result;
+static bool areIntegerOperands(Type lhs, Type rhs) {
+  auto isWide = [](Type type) {
+    return !type.isSignedInteger() &&
+           (type.isInteger(8) || type.isSignlessInteger(16));
+  };
+  return isWide(lhs) &&
+         (isWide(rhs) || (rhs.isInteger(4) && !rhs.isSignedInteger()));
 }
 
 static LogicalResult verifyResultShape(Operation *op, int constraint,
@@ -44,8 +39,105 @@ static OpFoldResult dropZeroAddend(Operation *op, MutableOperandRange addend) {
 // MatmulOp
 //===----------------------------------------------------------------------===//
 
+Quantized MatmulOp::getQuantized(Side side) {
+  return side == Side::Lhs ? Quantized(getLhs(), getLhsFrom())
+                           : Quantized(getRhs(), getRhsFrom());
+}
+
+unsigned MatmulOp::getDepthDim(Side side) {
+  bool isLast = side == Side::Lhs ? !getTransposeLhs() : getTransposeRhs();
+  return getQuantized(side).getType().getRank() - (isLast ? 1 : 2);
+}
+
+bool MatmulOp::variesAlongK(Side side, Parameter parameter) {
+  return parameter &&
+         parameter.getLayout(getQuantized(side).getType().getRank())
+             ->uses(getDepthDim(side));
+}
+
+bool MatmulOp::hasExactSums() {
+  return getLhs().getType().getElementType().isInteger() &&
+         llvm::none_of(kSides, [&](Side side) {
+           Quantized operand = getQuantized(side);
+           return variesAlongK(side, operand.scale) ||
+                  variesAlongK(side, operand.zeroPoint);
+         });
+}
+
+Value MatmulOp::getUsedBias() {
+  return getBeta() && getBeta()->isZero() ? nullptr : getBias();
+}
+
+/// C1.
+static LogicalResult verifyTypes(MatmulOp op) {
+  Type lhs = getElementTypeOrSelf(op.getLhs()),
+       rhs = getElementTypeOrSelf(op.getRhs()),
+       result = op.getType().getElementType();
+  auto isNarrow = [](Type type, unsigned bits) {
+    return hasAtMost(type, bits) && !isa<Float8E8M0FNUType>(type);
+  };
+  bool areIntegers = areIntegerOperands(lhs, rhs);
+  if (!areIntegers &&
+      !(isComputeFloat(lhs) && (isComputeFloat(rhs) || isNarrow(rhs, 8))))
+    return violates(op, 1)
+           << "cannot multiply " << lhs << " by " << rhs
+           << "; expected f32, f16 or bf16 by one of those or a type of at "
+              "most 8 bits, or i8, ui8 or i16 by one of those, i4 or ui4";
+  if (!areIntegers && op.getLhsFrom())
+    return violates(op, 1) << "expected a float lhs to have no parameters";
+  if (!isComputeFloat(result) &&
+      !(areIntegers && result.isSignlessInteger(32)) &&
+      !(op.getTo() && isNarrow(result, 16)))
+    return violates(op, 1)
+           << "expected a result of " << (areIntegers ? "i32, " : "")
+           << "f32, f16 or bf16, or one of at most 16 bits with "
+              "'to', not "
+           << result;
+  return success();
+}
+
+/// C6 to C9, given the shape that the operands make.
+static LogicalResult verifyOptions(MatmulOp op, ArrayRef<int64_t> shape) {
+  Type lhs = getElementTypeOrSelf(op.getLhs()),
+       result = op.getType().getElementType();
+  Type bias = op.getBias() ? getElementTypeOrSelf(op.getBias()) : nullptr;
+  bool addsIntegers = bias && bias.isSignlessInteger(32) && lhs.isInteger();
+  if (bias && (!broadcastsTo(op.getBias().getType().getShape(), shape) ||
+               !broadcastsTo(op.getBias().getType().getShape(),
+                             op.getType().getShape())))
+    return violates(op, 6) << "expected a bias that broadcasts to "
+                           << op.getType() << ", not "
+                           << op.getBias().getType();
+  if (bias && !addsIntegers && !isComputeFloat(bias))
+    return violates(op, 6) << "expected a bias of "
+                           << (lhs.isInteger() ? "i32, " : "")
+                           << "f32, f16 or bf16, not " << bias;
+
+  Quantized a = op.getQuantized(Side::Lhs), b = op.getQuantized(Side::Rhs);
+  if (failed(verifyRounding(op, Rounding::of(op), result)) ||
+      failed(verifyParameters(op, a, "lhs")) ||
+      failed(verifyParameters(op, b, "rhs")) ||
+      failed(verifyParameters(op, {op, op.getTo()}, "result")))
+    return failure();
+  if (result.isInteger(32) &&
+      (a.scale || b.scale || op.getTo() || op.getRange() || op.getAlpha() ||
+       (bias && !addsIntegers)))
+    return violates(op, 7) << "expected an i32 result to have no scales, 'to', "
+                              "'range', 'alpha' or float bias";
+  if ((result.isInteger(32) || addsIntegers) && !op.hasExactSums())
+    return violates(op, 7) << "expected no parameter to vary along K, with an "
+                              "i32 result or bias";
+  if (addsIntegers && op.getUsedBias() && op.getBeta() &&
+      !op.getBeta()->isExactlyValue(1))
+    return violates(op, 7) << "expected 'beta' to be 0 or 1, with an i32 bias";
+  if (op.getAccumulate() && (!op.getAccumulate()->isF16() || !lhs.isF16()))
+    return violates(op, 9)
+           << "expected 'accumulate' only of f16, with an f16 lhs";
+  return success();
+}
+
 LogicalResult MatmulOp::verify() {
-  if (failed(verifyProductTypes(*this)))
+  if (failed(verifyTypes(*this)))
     return failure();
   ArrayRef<int64_t> lhs = getLhs().getType().getShape();
   ArrayRef<int64_t> rhs = getRhs().getType().getShape();
@@ -70,17 +162,13 @@ LogicalResult MatmulOp::verify() {
   shape->append({m, n});
   if (failed(verifyResultShape(*this, 5, *shape)))
     return failure();
-
-  if (getBias() &&
-      (getElementTypeOrSelf(getBias()) != getType().getElementType() ||
-       !broadcastsTo(getBias().getType().getShape(), *shape) ||
-       !broadcastsTo(getBias().getType().getShape(), getType().getShape())))
-    return violates(*this, 6) << "expected a bias that broadcasts to "
-                              << getType() << ", not " << getBias().getType();
-  return success();
+  return verifyOptions(*this, *shape);
 }
 
 OpFoldResult MatmulOp::fold(FoldAdaptor) {
+  // Infinity times zero is not zero.
+  if (getBeta() && !getBeta()->isFinite())
+    return {};
   return dropZeroAddend(*this, getBiasMutable());
 }
 
@@ -89,8 +177,14 @@ OpFoldResult MatmulOp::fold(FoldAdaptor) {
 //===----------------------------------------------------------------------===//
 
 LogicalResult Mmt4dOp::verify() {
-  if (failed(verifyProductTypes(*this)))
-    return failure();
+  Type a = getElementTypeOrSelf(getLhs()), b = getElementTypeOrSelf(getRhs()),
+       sum = getType().getElementType();
+  if (!(isComputeFloat(a) && b == a && (sum == a || sum.isF32())) &&
+      !(areIntegerOperands(a, b) && sum.isSignlessInteger(32)))
+    return violates(*this, 1)
+           << "expected equal floats to that type or f32, or integers to i32, "
+              "not "
+           << a << " times " << b << " to " << sum;
   for (RankedTensorType type :
        {getLhs().getType(), getRhs().getType(), getType()})
     if (type.getRank() != 4 || type.getDimSize(2) <= 0 ||

@@ -52,9 +52,17 @@ Value smalti::widenFactor(ImplicitLocOpBuilder &builder, Value factor,
     return factor;
   auto vector = dyn_cast<VectorType>(factor.getType());
   Type type = vector ? vector.clone(element) : element;
-  if (isa<FloatType>(element))
+  if (isa<FloatType>(getElementTypeOrSelf(factor)))
     return arith::ExtFOp::create(builder, type, factor);
+  if (isa<FloatType>(element))
+    return arith::SIToFPOp::create(builder, type, factor);
   return arith::ExtSIOp::create(builder, type, factor);
+}
+
+bool smalti::widens(Region &region) {
+  return region.getNumArguments() != 0 &&
+         getYielded(region).getType().getIntOrFloatBitWidth() >
+             region.getArgument(0).getType().getIntOrFloatBitWidth();
 }
 
 TypedAttr smalti::getSplatValue(Value tensor) {

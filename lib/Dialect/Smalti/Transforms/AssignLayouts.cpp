@@ -1,4 +1,5 @@
 #include "smalti/Dialect/Smalti/Transforms/Config.h"
+#include "smalti/Dialect/Smalti/Transforms/Stages.h"
 #include "smalti/Passes.h"
 #include "smalti/Target/Ukernels.h"
 
@@ -11,22 +12,24 @@ namespace smalti {
 } // namespace smalti
 
 using namespace smalti;
+using Factor = Layout::Factor;
 
 /// A GPU loads this much at once, from an address aligned to it.
-static constexpr int64_t kGpuLoadBits = 128;
+static constexpr int64_t kGpuLoadBits = 128, kGpuPanelRows = 16;
+/// Packing in each call pays for a side that is read this many times.
+static constexpr int64_t kReadsThatPay = 4;
 
 namespace {
-/// A side in panels of `rows` rows (or columns) by `depth` along K.
-struct Packing {
-  Type element;
-  int64_t rows;
-  int64_t depth;
-  /// Whether the side is not already good enough.
-  bool isNeeded;
+/// A side in panels of `rows` rows (or columns), with `depth` of K together.
+struct Panels {
+  int64_t rows, depth;
+  /// If above 1, a word of `perWord` elements lies so that a shift and a mask
+  /// put `interleaved` neighbours into a word of wider ones.
+  int64_t interleaved = 1, perWord = 1;
 };
 } // namespace
 
-static bool isKnownMultiple(OpFoldResult size, int64_t divisor) {
+bool smalti::isKnownMultiple(OpFoldResult size, int64_t divisor) {
   if (std::optional<int64_t> constant = getConstantIntValue(size))
     return *constant % divisor == 0;
   auto apply = cast<Value>(size).getDefiningOp<affine::AffineApplyOp>();
@@ -34,169 +37,251 @@ static bool isKnownMultiple(OpFoldResult size, int64_t divisor) {
          (apply && apply.getMap().getResult(0).isMultipleOf(divisor));
 }
 
-/// The loops along which the side varies: some of the batch, M or N, and K.
-static SmallVector<unsigned> getLoops(ContractionOp op, Side side) {
-  SmallVector<unsigned> dims;
+bool smalti::isWeight(ContractionOp op, Side side) {
+  SmallVector<Value> sources(op.getFactorInputs(side));
+  SmallVector<OpFoldResult> sizes = cast<FormOp>(*op).getSizes();
+  Layout layout = op.getFactorLayout(side);
+  for (auto [dim, size] : llvm::enumerate(sizes))
+    if (isa<Value>(size) && layout.uses(dim))
+      sources.push_back(cast<Value>(size));
+  return layout.uses(op.getDimK()) &&
+         getStage(sources) < getStage(op.getResult());
+}
+
+bool smalti::isCompressed(ContractionOp op, Side side) {
+  return widens(op.getFactorRegion(side));
+}
+
+int64_t smalti::getStoredBits(ContractionOp op, Side side) {
+  return op.getFactorRegion(side)
+      .getArgument(0)
+      .getType()
+      .getIntOrFloatBitWidth();
+}
+
+bool smalti::isKContiguous(ContractionOp op, Side side) {
+  Layout layout = op.getFactorLayout(side);
+  for (const Factor &factor : llvm::reverse(layout.getFactors()))
+    if (factor.dim != Layout::kNoDim && op.getStaticSizes()[factor.dim] != 1)
+      return factor.dim != static_cast<int>(op.getFreeDim(side));
+  return true;
+}
+
+/// The batch dimensions along which any of `layouts` varies.
+static SmallVector<Factor> getBatchAxes(ContractionOp op,
+                                        ArrayRef<Layout> layouts) {
+  SmallVector<Factor> axes;
   for (unsigned dim : llvm::seq(op.getDimM()))
-    if (llvm::any_of(llvm::seq(op.getFactorInputs(side).size()), [&](size_t i) {
-          return cast<FormOp>(*op)
-              .getInputLayout(op.getFirstInput(side) + i)
-              .uses(dim);
-        }))
-      dims.push_back(dim);
-  dims.append({op.getFreeDim(side), op.getDimK()});
-  return dims;
+    if (llvm::any_of(layouts, [&](const Layout &one) { return one.uses(dim); }))
+      axes.push_back({static_cast<int>(dim), 1, 0});
+  return axes;
 }
 
-static AffineMap getPackedMap(ContractionOp op, Side side,
-                              const Packing &packing) {
-  SmallVector<unsigned> dims = getLoops(op, side);
-  SmallVector<Layout::Factor> factors;
-  for (unsigned dim : ArrayRef(dims).drop_back(2))
-    factors.push_back({static_cast<int>(dim), 1, 0});
+static AffineMap getPanelMap(ContractionOp op, Side side, const Panels &panels,
+                             ArrayRef<Layout> sources) {
+  auto [rows, depth, interleaved, perWord] = panels;
   int free = op.getFreeDim(side), k = op.getDimK();
-  factors.append({{free, packing.rows, 0},
-                  {k, packing.depth, 0},
-                  {free, 1, packing.rows},
-                  {k, 1, packing.depth}});
-  return Layout(op.getRank(), factors).getMap(op.getContext());
+  SmallVector<Factor> axes = getBatchAxes(op, sources);
+  axes.append({{free, rows, 0}, {k, depth, 0}, {free, 1, rows}});
+  if (interleaved == 1)
+    axes.push_back({k, 1, depth});
+  else
+    axes.append({{k, perWord, depth / perWord},
+                 {k, 1, interleaved},
+                 {k, interleaved, perWord / interleaved}});
+  return Layout(op.getRank(), axes).getMap(op.getContext());
 }
 
-static Packing getCpuPacking(ContractionOp op, Side side,
-                             const Ukernel &ukernel) {
-  Packing packing{ukernel.getType(side), ukernel.tile[side == Side::Rhs],
-                  ukernel.tile[2], true};
-  AffineMap map = getPackedMap(op, side, packing);
+static Panels getPanels(const Ukernel &ukernel, Side side) {
+  return {ukernel.tile[side == Side::Rhs], ukernel.tile[2]};
+}
+
+static bool liesIn(const Panels &panels, ContractionOp op, Side side) {
+  AffineMap map = getPanelMap(op, side, panels, op.getFactorLayout(side));
+  return op.getFactorLayout(side).getMap(op.getContext()) == map &&
+         succeeded(verifyCompatibleShape(
+             cast<ShapedType>(op.getFactorInputs(side)[0].getType()).getShape(),
+             Layout::fromMap(map)->getPhysicalShape(op.getStaticSizes())));
+}
+
+bool smalti::isPackedFor(const Ukernel &ukernel, ContractionOp op, Side side) {
+  // Padding along K may hold anything, so it must meet zeros in the lhs. Only
+  // integers have any.
+  return isIdentity(op.getFactorRegion(side)) &&
+         (!op.isScaled(side) || op.scalesIntegers()) &&
+         op.getFactorType(side) == ukernel.getType(side) &&
+         liesIn(getPanels(ukernel, side), op, side) &&
+         (side == Side::Rhs ||
+          isKnownMultiple(cast<FormOp>(*op).getSizes().back(),
+                          ukernel.tile[2]));
+}
+
+/// A map over the loops that `maps` use, the last of which is its result's.
+static Value createPack(ContractionOp op, ValueRange inputs,
+                        SmallVector<AffineMap> maps,
+                        SmallVector<OpFoldResult> sizes, Type element,
+                        ScalarBuilder body) {
+  ImplicitLocOpBuilder builder(op.getLoc(), op);
+  auto type = RankedTensorType::get(
+      Layout::fromMap(maps.back())
+          ->getPhysicalShape(decomposeMixedValues(sizes).first),
+      element);
+  llvm::SmallBitVector unused = getUnusedDimsBitVector(maps);
+  for (AffineMap &map : maps)
+    map = compressDims(map, unused);
+  SmallVector<OpFoldResult> used;
+  for (auto [dim, size] : llvm::enumerate(sizes))
+    if (!unused[dim])
+      used.push_back(size);
+  return MapOp::create(builder, type, inputs, used, maps, body);
+}
+
+static void setInput(ContractionOp op, unsigned position, Value tensor,
+                     AffineMap map) {
   FormOp form = op;
-  packing.isNeeded =
-      !isIdentity(op.getFactorRegion(side)) ||
-      op.getFactorType(side) != packing.element ||
-      form.getMaps()[op.getFirstInput(side)] != map ||
-      failed(verifyCompatibleShape(
-          cast<ShapedType>(op.getFactorInputs(side)[0].getType()).getShape(),
-          Layout::fromMap(map)->getPhysicalShape(op.getStaticSizes()))) ||
-      // Padding along K would join the sum, and may hold anything.
-      !isKnownMultiple(form.getSizes().back(), packing.depth);
-  return packing;
+  SmallVector<AffineMap> maps = form.getMaps();
+  maps[position] = map;
+  form.setMaps(maps);
+  op->setOperand(position, tensor);
 }
 
-bool smalti::isPackedForUkernel(ContractionOp op, plan::TargetAttr target) {
-  std::optional<Ukernel> ukernel =
-      findUkernel(op, target, op.getConfigAttr().getInstruction());
-  return ukernel && llvm::none_of(kSides, [&](Side side) {
-           return getCpuPacking(op, side, *ukernel).isNeeded;
-         });
+/// Lays a parameter of groups along K out in panels of `rows`, as its weights
+/// are.
+static void packParameter(ContractionOp op, Side side, unsigned index,
+                          int64_t rows) {
+  Layout layout = op.getFactorLayout(side, index);
+  int free = op.getFreeDim(side), k = op.getDimK();
+  if (!layout.separates(free) || !layout.uses(k) ||
+      !llvm::all_of(layout.getFactors(), [&](Factor axis) {
+        return axis.dim == Layout::kNoDim ||
+               (axis.isOuter() && (axis.dim == k || axis.divisor == 1));
+      }))
+    return;
+  int64_t group = layout.getPadMultiple(k);
+  SmallVector<Factor> from(layout.getFactors()), to = getBatchAxes(op, layout);
+  llvm::replace(from, Factor{k, group, 0}, Factor{k, 1, 0});
+  to.append({{free, rows, 0}, {k, 1, 0}, {free, 1, rows}});
+  auto getMap = [&](ArrayRef<Factor> axes) {
+    return Layout(op.getRank(), axes).getMap(op.getContext());
+  };
+
+  OpBuilder builder(op);
+  SmallVector<OpFoldResult> sizes = cast<FormOp>(*op).getSizes();
+  sizes[k] = affine::makeComposedFoldedAffineApply(
+      builder, op.getLoc(), builder.getAffineSymbolExpr(0).ceilDiv(group),
+      {sizes[k]});
+  Value tensor = op.getFactorInputs(side)[index];
+  Value packed = createPack(op, tensor, {getMap(from), getMap(to)}, sizes,
+                            getElementTypeOrSelf(tensor), buildIdentity);
+  to.end()[-2].divisor = group;
+  setInput(op, op.getFirstInput(side) + index, packed, getMap(to));
+}
+
+/// Compressed factors stay as they are stored. Others are computed on the way.
+static void pack(ContractionOp op, Side side, const Panels &panels) {
+  FormOp form = op;
+  Region &region = op.getFactorRegion(side);
+  bool isKept = isCompressed(op, side);
+  unsigned count = isKept ? 1 : region.getNumArguments();
+  SmallVector<Layout> layouts;
+  SmallVector<AffineMap> maps;
+  for (unsigned index : llvm::seq(count)) {
+    layouts.push_back(op.getFactorLayout(side, index));
+    maps.push_back(layouts.back().getMap(op.getContext()));
+  }
+  maps.push_back(getPanelMap(op, side, panels, layouts));
+
+  ValueRange inputs = op.getFactorInputs(side).take_front(count);
+  if (isKept) {
+    setInput(op, op.getFirstInput(side),
+             createPack(op, inputs, maps, form.getSizes(),
+                        getElementTypeOrSelf(inputs[0]), buildIdentity),
+             maps.back());
+  } else {
+    Value packed =
+        createPack(op, inputs, maps, form.getSizes(), op.getFactorType(side),
+                   [&](ImplicitLocOpBuilder &body, ValueRange elements) {
+                     return inlineScalarRegion(body, region, elements);
+                   });
+    Region identity;
+    buildScalarRegion(identity, op.getLoc(), packed.getType(), buildIdentity);
+    op.setFactor(side, packed, maps.back(), identity);
+  }
+  if (isWeight(op, side))
+    for (unsigned index :
+         llvm::seq<unsigned>(1, op.getFactorInputs(side).size()))
+      packParameter(op, side, index, panels.rows);
+}
+
+static bool isReadOften(ContractionOp op, Side side, ConfigAttr config) {
+  ProblemSize size(op);
+  return op.getFactorLayout(side).uses(op.getDimK()) &&
+         (side == Side::Lhs ? size.n / config.getTile()[1]
+                            : size.m / config.getTile()[0]) >= kReadsThatPay;
+}
+
+/// The kernel packs blocks of the lhs itself, and of the rhs if it must.
+static void assignCpuLayouts(ContractionOp op, ConfigAttr config,
+                             plan::TargetAttr target) {
+  Panels panels =
+      getPanels(*findUkernel(op, target, config.getInstruction()), Side::Rhs);
+  if (liesIn(panels, op, Side::Rhs) &&
+      (isCompressed(op, Side::Rhs) || isIdentity(op.getRhs())))
+    return;
+  if (isWeight(op, Side::Rhs) ||
+      (isReadOften(op, Side::Rhs, config) && !isCompressed(op, Side::Rhs)))
+    pack(op, Side::Rhs, panels);
+}
+
+static Panels getGpuPanels(ContractionOp op, Side side) {
+  int64_t factorBits = op.getFactorType(side).getIntOrFloatBitWidth();
+  if (!isCompressed(op, side))
+    return {kGpuPanelRows, kGpuLoadBits / factorBits};
+  int64_t bits = getStoredBits(op, side);
+  return {kGpuPanelRows, kGpuLoadBits / bits, 32 / factorBits, 32 / bits};
 }
 
 /// A GPU kernel reads any layout, but fastest in aligned 16-byte runs, which
-/// for bytes must lie along K. Packing pays if the side is read several times.
-static Packing getGpuPacking(ContractionOp op, Side side, ConfigAttr config) {
-  Type element = op.getFactorType(side);
-  int64_t run = kGpuLoadBits / element.getIntOrFloatBitWidth();
-  FormOp form = op;
+/// for bytes must lie along K.
+static bool isQuickToRead(ContractionOp op, Side side, ConfigAttr config) {
+  int64_t bits = getStoredBits(op, side), run = kGpuLoadBits / bits;
   bool alongK = isKContiguous(op, side);
   unsigned dim = alongK ? op.getDimK() : op.getFreeDim(side);
-  Layout layout = form.getInputLayout(op.getFirstInput(side));
-  bool hasRuns = isKnownMultiple(form.getSizes()[dim], run) &&
-                 llvm::all_of(layout.getFactors(), [&](Layout::Factor factor) {
-                   return factor.dim != static_cast<int>(dim) ||
-                          factor.divisor != 1 || factor.block % run == 0;
-                 });
-  bool isFast = config.getFamily() == KernelFamily::RegisterTile
-                    ? hasRuns || element.isF32()
-                    : hasRuns && (alongK || !element.isInteger(8));
-
-  constexpr int64_t kReadsThatPay = 4;
-  ProblemSize size(op);
-  int64_t reads = side == Side::Lhs ? size.n / config.getTile()[1]
-                                    : size.m / config.getTile()[0];
-  bool isNeeded = !isFast && reads >= kReadsThatPay;
-  // In panels, the rows of a tile follow each other in memory.
-  constexpr int64_t kPanelRows = 16;
-  int64_t step = config.getTile()[2];
-  if (step > run && isKnownMultiple(form.getSizes().back(), step))
-    return {element, kPanelRows, step, isNeeded};
-  return {element, 1, run, isNeeded};
-}
-
-/// Moves the side's region into a map that writes the packed form.
-static void pack(ContractionOp op, Side side, const Packing &packing) {
-  ImplicitLocOpBuilder builder(op.getLoc(), op);
-  FormOp form = op;
-  SmallVector<AffineMap> maps = form.getMaps();
-  auto *firstMap = maps.begin() + op.getFirstInput(side);
-  auto *lastMap = firstMap + op.getFactorInputs(side).size();
-  AffineMap packedMap = getPackedMap(op, side, packing);
-
-  llvm::SmallBitVector unused(op.getRank(), true);
-  SmallVector<OpFoldResult> sizes;
-  for (unsigned dim : getLoops(op, side)) {
-    unused.reset(dim);
-    sizes.push_back(form.getSizes()[dim]);
-  }
-  SmallVector<AffineMap> packMaps(firstMap, lastMap);
-  packMaps.push_back(packedMap);
-  for (AffineMap &map : packMaps)
-    map = compressDims(map, unused);
-
-  Region &region = op.getFactorRegion(side);
-  auto type = RankedTensorType::get(
-      Layout::fromMap(packedMap)->getPhysicalShape(op.getStaticSizes()),
-      packing.element);
-  Value packed = MapOp::create(
-      builder, type, op.getFactorInputs(side), sizes, packMaps,
-      [&](ImplicitLocOpBuilder &body, ValueRange elements) {
-        return widenFactor(body, inlineScalarRegion(body, region, elements),
-                           packing.element);
+  Layout layout = op.getFactorLayout(side);
+  OpFoldResult size = cast<FormOp>(*op).getSizes()[dim];
+  // Weights seldom have a ragged K, and a variant serves those that do.
+  bool isAligned = layout.getPadMultiple(dim) % run == 0 ||
+                   isKnownMultiple(size, run) ||
+                   (isa<Value>(size) && alongK &&
+                    getStage(cast<Value>(size)) != Stage::Call);
+  bool hasRuns =
+      isAligned && llvm::all_of(layout.getFactors(), [&](Factor axis) {
+        return axis.dim != static_cast<int>(dim) || axis.divisor != 1 ||
+               axis.block % run == 0;
       });
-
-  *firstMap = packedMap;
-  maps.erase(firstMap + 1, lastMap);
-  form.setMaps(maps);
-  (side == Side::Lhs ? op.getLhsInputsMutable() : op.getRhsInputsMutable())
-      .assign(packed);
-  region.getBlocks().clear();
-  buildScalarRegion(region, op.getLoc(), type, buildIdentity);
+  return config.getFamily() == KernelFamily::CooperativeMatrix
+             ? hasRuns && (alongK || !op.getFactorType(side).isInteger(8))
+             : hasRuns || bits == 32;
 }
 
-/// Extends K over the zeros that packing put after it on both sides.
-static void padDepth(ContractionOp op, int64_t depth) {
-  OpBuilder builder(op);
-  SmallVector<OpFoldResult> sizes = cast<FormOp>(*op).getSizes();
-  if (int64_t k = op.getStaticSizes().back(); ShapedType::isStatic(k))
-    op->setAttr(kUnpaddedAttrName, builder.getI64IntegerAttr(k));
-  sizes.back() = affine::makeComposedFoldedAffineApply(
-      builder, op.getLoc(),
-      builder.getAffineSymbolExpr(0).ceilDiv(depth) * depth, {sizes.back()});
-  auto [staticSizes, dynamicSizes] = decomposeMixedValues(sizes);
-  op.setStaticSizes(staticSizes);
-  op.getDynamicSizesMutable().assign(dynamicSizes);
-}
-
-static LogicalResult assignLayouts(ContractionOp op, plan::TargetAttr target) {
-  FailureOr<ConfigAttr> config = getCheckedConfig(op, target);
-  if (failed(config))
-    return failure();
-  std::optional<Ukernel> ukernel =
-      target.isCpu() ? findUkernel(op, target, config->getInstruction())
-                     : std::nullopt;
-  auto packings = llvm::map_to_vector(kSides, [&](Side side) {
-    return ukernel ? getCpuPacking(op, side, *ukernel)
-                   : getGpuPacking(op, side, *config);
-  });
-  if (!packings[0].isNeeded && !packings[1].isNeeded)
-    return success();
-
-  int64_t depth = std::max(packings[0].depth, packings[1].depth);
-  bool padsDepth = !isKnownMultiple(cast<FormOp>(*op).getSizes().back(), depth);
-  for (auto [side, packing] : llvm::zip_equal(kSides, packings)) {
-    packing.depth = depth;
-    if (packing.isNeeded || padsDepth)
-      pack(op, side, packing);
+static void assignGpuLayouts(ContractionOp op, ConfigAttr config) {
+  for (Side side : kSides) {
+    Panels panels = getGpuPanels(op, side);
+    if (liesIn(panels, op, side))
+      continue;
+    bool narrows = getStoredBits(op, side) >
+                   op.getFactorType(side).getIntOrFloatBitWidth();
+    // A call of few rows would not repay the dispatch.
+    bool paysToNarrow =
+        narrows && !op.getNarrow() &&
+        ProblemSize(op).m >= kReadsThatPay * config.getTile()[0];
+    if (isWeight(op, side) ||
+        (isReadOften(op, side, config) &&
+         config.getFamily() != KernelFamily::MatrixVector &&
+         !getImage(op.getFactorInputs(side)[0].getType()) &&
+         (paysToNarrow || !isQuickToRead(op, side, config))))
+      pack(op, side, panels);
   }
-  if (padsDepth)
-    padDepth(op, depth);
-  return success();
 }
 
 namespace {
@@ -205,10 +290,16 @@ struct AssignLayouts : smalti::impl::AssignLayoutsBase<AssignLayouts> {
     plan::TargetAttr target = plan::getTarget(getOperation());
     if (!target)
       return signalPassFailure();
-    for (auto function : getOperation().getOps<func::FuncOp>())
-      for (ContractionOp op : function.getOps<ContractionOp>())
-        if (failed(assignLayouts(op, target)))
+    for (auto function : getOperation().getOps<func::FuncOp>()) {
+      for (ContractionOp op : function.getOps<ContractionOp>()) {
+        if (failed(getCheckedConfigs(op, target)))
           return signalPassFailure();
+        if (target.isCpu())
+          assignCpuLayouts(op, op.getConfigAttr(), target);
+        else
+          assignGpuLayouts(op, op.getConfigAttr());
+      }
+    }
   }
 };
 } // namespace

@@ -29,10 +29,17 @@ static LogicalResult checkType(Location loc, Type type) {
       memref && !memref.getLayout().isIdentity())
     return refuse() << "buffers must be dense";
   if (auto tensor = dyn_cast<RankedTensorType>(type)) {
-    if (tensor.getEncoding() && !isa<LayoutAttr>(tensor.getEncoding()))
-      return refuse() << "its encoding is not a #smalti.layout";
+    if (tensor.getEncoding() && !hasLayout(tensor) && !getImage(tensor))
+      return refuse()
+             << "its encoding is not a #smalti.layout or a #smalti.texture";
     shaped = getPhysicalType(tensor);
   }
+  if (ImageAttr image = getImage(type);
+      image &&
+      (shaped.getRank() != image.getX() + image.getY() + image.getZ() + 1 ||
+       shaped.getShape().back() != kTexelElements ||
+       !isa<Float32Type, Float16Type>(shaped.getElementType())))
+    return refuse() << "an image has its axes, and then 4 of f32 or f16";
   if (shaped.getRank() > SMALTI_MAX_RANK)
     return refuse() << "its rank is past the limit of " << +SMALTI_MAX_RANK;
   int64_t elements = 1;
@@ -44,6 +51,14 @@ static LogicalResult checkType(Location loc, Type type) {
 }
 
 static LogicalResult checkArgument(BlockArgument argument) {
+  auto function = cast<func::FuncOp>(argument.getOwner()->getParentOp());
+  for (NamedAttribute attr :
+       function_interface_impl::getArgAttrs(function, argument.getArgNumber()))
+    if (attr.getName().strref().starts_with("smalti.") &&
+        (attr.getName() != kWeightAttrName || argument.getType().isIndex()))
+      return emitError(argument.getLoc())
+             << "expected only '" << kWeightAttrName
+             << "' of Smalti's attributes on an argument, and that on a tensor";
   if (argument.getType().isIndex())
     return success();
   if (failed(checkType(argument.getLoc(), argument.getType())))

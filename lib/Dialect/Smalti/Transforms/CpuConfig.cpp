@@ -5,6 +5,8 @@
 
 #include "llvm/Support/FormatVariadic.h"
 
+#include <numeric>
+
 using namespace smalti;
 using llvm::divideCeilSigned;
 
@@ -37,7 +39,8 @@ static int64_t splitEvenly(int64_t size, int64_t limit, int64_t unit) {
 
 /// A panel of the rhs stays in L1 while a block of the lhs passes through from
 /// L2, where the block's sums also wait between steps along K.
-static SmallVector<int64_t> chooseTile(const ProblemSize &size,
+static SmallVector<int64_t> chooseTile(ContractionOp op,
+                                       const ProblemSize &size,
                                        const Ukernel &ukernel,
                                        plan::TargetAttr target) {
   auto [m0, n0, k0] = ukernel.tile;
@@ -45,8 +48,15 @@ static SmallVector<int64_t> chooseTile(const ProblemSize &size,
   int64_t rhsBytes = ukernel.rhs.getIntOrFloatBitWidth() / 8;
   int64_t l2 = std::min<int64_t>(target.getLimit("l2-bytes"), 4 << 20);
 
-  int64_t k = splitEvenly(
-      size.k, std::min<int64_t>(l2 / 8 / (n0 * rhsBytes), 4096), k0);
+  // A panel that the task makes itself is written and read back at once.
+  constexpr int64_t kFewRows = 64;
+  bool makesPanels = isCompressed(op, Side::Rhs) ||
+                     (size.m <= kFewRows && !isWeight(op, Side::Rhs) &&
+                      !isPackedFor(ukernel, op, Side::Rhs));
+  int64_t panelBytes = makesPanels ? target.getLimit("l1-bytes") / 2 : l2 / 8;
+  int64_t k =
+      splitEvenly(size.k, std::min<int64_t>(panelBytes / (n0 * rhsBytes), 4096),
+                  std::lcm(k0, kIntegerGroupUnit));
   int64_t m =
       splitEvenly(size.m, std::min<int64_t>(l2 / 2 / (k * lhsBytes), 512), m0);
   int64_t n = splitEvenly(size.n, 512, n0);
@@ -67,9 +77,9 @@ static SmallVector<int64_t> chooseTile(const ProblemSize &size,
 }
 
 FailureOr<Choice> smalti::chooseCpuConfig(ContractionOp op,
+                                          const ProblemSize &size,
                                           plan::TargetAttr target,
                                           ConfigAttr request) {
-  ProblemSize size(op);
   SmallVector<Ukernel> ukernels = getUkernels(op, target);
   std::optional<Ukernel> ukernel =
       request.getInstruction().empty()
@@ -83,12 +93,13 @@ FailureOr<Choice> smalti::chooseCpuConfig(ContractionOp op,
       error << " [" << ArrayRef(other.tile) << "]";
     return error;
   }
-  if (!request.getSubtile().empty())
-    return emitError(op.getLoc()) << "a ukernel config has no subtile";
+  if (!request.getSubtile().empty() || request.countSplits() != 1)
+    return emitError(op.getLoc())
+           << "a ukernel config has no subtile or splits";
 
   SmallVector<int64_t> tile(request.getTile());
   if (tile.empty())
-    tile = chooseTile(size, *ukernel, target);
+    tile = chooseTile(op, size, *ukernel, target);
   for (auto [extent, unit] : llvm::zip_equal(tile, ukernel->tile))
     if (extent % unit != 0)
       return emitError(op.getLoc()) << "expected the tile [" << tile
@@ -98,15 +109,13 @@ FailureOr<Choice> smalti::chooseCpuConfig(ContractionOp op,
     return emitError(op.getLoc())
            << "expected a tile of at most " << kMaxTileSums << " sums";
 
-  auto family = StringAttr::get(op.getContext(),
-                                stringifyKernelFamily(KernelFamily::Ukernel));
   std::string reason =
       request.getInstruction().empty()
           ? llvm::formatv("{0} is the CPU's best instruction set for {1}",
                           ukernel->isa, op.getFactorType(Side::Rhs))
                 .str()
           : llvm::formatv("{0}, as configured", ukernel->isa).str();
-  return Choice{
-      ConfigAttr::get(op.getContext(), family, tile, {}, ukernel->tile),
-      reason};
+  return Choice{ConfigAttr::get(op.getContext(), KernelFamily::Ukernel, tile,
+                                {}, ukernel->tile),
+                reason};
 }

@@ -17,7 +17,7 @@ Expr smalti::toI32(const Typed &x) {
                                     : x.value.convert<ExtSIOp>(getI32(x.value));
 }
 
-static Expr toF32(const Typed &x) {
+Expr smalti::toF32(const Typed &x) {
   if (x.type.isInteger())
     return toI32(x).convert<SIToFPOp>(getF32(x.value));
   return x.type.isF64() ? x.value.convert<TruncFOp>(getF32(x.value))

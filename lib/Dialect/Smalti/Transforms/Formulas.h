@@ -23,6 +23,7 @@ struct ScalarParameters {
 
 /// The integer `x`, extended as its sign says.
 Expr toI32(const Typed &x);
+Expr toF32(const Typed &x);
 /// The i32 `x`, clamped and then truncated to `type`.
 Expr saturate(Expr x, int64_t least, int64_t greatest, Type type);
 

@@ -1,11 +1,9 @@
-#include "Reductions.h"
-#include "smalti/Dialect/Plan/IR/Plan.h"
+#include "Fusion.h"
+#include "smalti/Dialect/Smalti/Transforms/Stages.h"
 #include "smalti/Passes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
-#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/IR/TypeUtilities.h"
 
 namespace smalti {
 #define GEN_PASS_DEF_FUSEMAPS
@@ -14,128 +12,40 @@ namespace smalti {
 
 using namespace smalti;
 
-/// With the result, these fill the push constants that every GPU has.
-static constexpr size_t kMaxInputsAndSizes = 14;
-/// Past this, a kernel is long to compile and gains nothing from more fusion.
-static constexpr size_t kMaxBodyOps = 512;
-
-/// Which of the producer's indices made the element that the consumer reads
-/// through `read`, or null if that is not a simple function of its own.
-static AffineMap findProducerIndex(FormOp producer, FormOp consumer,
-                                   AffineMap read) {
-  AffineMap written = producer.getMaps().back();
-  if (written.isPermutation())
-    return composeIndexing(inversePermutation(written), read);
-  // An unpack that undoes a pack never reads the padding.
-  if (written == read && producer.getSizes() == consumer.getSizes())
-    return AffineMap::getMultiDimIdentityMap(read.getNumDims(),
-                                             read.getContext());
-  return {};
-}
-
-/// Computing the producer again for each user would cost more than storing it,
-/// unless it is a constant or a plain copy.
-static bool isWorthFusing(MapOp producer) {
-  return producer.getInputs().empty() || isIdentity(producer.getRegion()) ||
-         llvm::all_equal(producer->getUsers());
-}
-
-/// Keeps the check that the producer's result fits the consumer, which would go
-/// with the tensor between them.
-static void requireFit(FormOp producer, FormOp consumer, unsigned position) {
-  ImplicitLocOpBuilder builder(consumer.getLoc(), consumer);
-  Layout written = producer.getResultLayout(),
-         read = consumer.getInputLayout(position);
-  for (auto [made, wanted] :
-       llvm::zip_equal(written.getFactors(), read.getFactors())) {
-    OpFoldResult size = getExtent(builder, producer, made),
-                 expected = getExtent(builder, consumer, wanted);
-    if (size != expected)
-      plan::RequireOp::create(
-          builder,
-          getValueOrCreateConstantIndexOp(builder, builder.getLoc(), size),
-          getValueOrCreateConstantIndexOp(builder, builder.getLoc(), expected),
-          "a size of a parameter or an intermediate result");
-  }
-}
-
-/// Whether sizes that a `?` hid from the verifier turn out to differ.
-static bool clashes(FormOp consumer, ValueRange tensors,
-                    ArrayRef<AffineMap> maps) {
-  return llvm::any_of(llvm::zip(tensors, maps), [&](auto input) {
-    auto [tensor, map] = input;
-    Layout layout = *Layout::fromMap(map);
-    return llvm::any_of(
-        llvm::zip_equal(layout.getFactors(),
-                        layout.getPhysicalShape(consumer.getStaticSizes()),
-                        cast<ShapedType>(tensor.getType()).getShape()),
-        [](auto axis) {
-          auto [factor, extent, declared] = axis;
-          return factor.dim != Layout::kNoDim &&
-                 failed(verifyCompatibleDims({extent, declared}));
-        });
-  });
+/// A constant or a plain copy costs nothing to do again. Anything else is
+/// better stored if it has other users, or if it can be done ahead of the calls
+/// and does not take more memory for that.
+static bool isWorthFusing(MapOp producer, MapOp consumer) {
+  if (producer.getInputs().empty() || isIdentity(producer.getRegion()))
+    return true;
+  return llvm::all_equal(producer->getUsers()) &&
+         (getStage(producer.getResult()) == getStage(consumer.getResult()) ||
+          (widens(producer.getRegion()) &&
+           producer.getStaticSizes() == consumer.getStaticSizes()));
 }
 
 /// Replaces `consumer` by a map that computes its input `position` itself.
 static MapOp fuse(MapOp consumer, unsigned position) {
-  auto producer = consumer.getInputs()[position].getDefiningOp<MapOp>();
-  bool isSeed =
-      consumer.getRandom() && position + 1 == consumer.getInputs().size();
-  if (!producer || isSeed || producer.getRandom() || producer.getMaximum() ||
-      !isWorthFusing(producer) ||
-      producer.getBody()->getOperations().size() +
-              consumer.getBody()->getOperations().size() >
-          kMaxBodyOps)
+  FormOp form = consumer;
+  Body own = Body::of(consumer);
+  bool isSeed = consumer.getRandom() && position + 1 == own.inputs.size();
+  std::optional<Body> produced = findProducerBody(form, position);
+  auto producer = own.inputs[position].tensor.getDefiningOp<MapOp>();
+  if (isSeed || !produced || !isWorthFusing(producer, consumer))
     return nullptr;
-  FormOp from = producer, into = consumer;
-  SmallVector<AffineMap> consumerMaps = into.getMaps();
-  AffineMap index = findProducerIndex(from, into, consumerMaps[position]);
-  if (!index)
+  FusedBody body(*produced, own, own.inputs[position]);
+  if (!body.fits(form, own.inputs.size(), form.getStaticSizes()))
     return nullptr;
 
-  // The new inputs, each once. The producer's come first, so a seed stays last.
-  llvm::SmallMapVector<std::pair<Value, AffineMap>, unsigned, 8> inputs;
-  auto add = [&](Value tensor, AffineMap map) {
-    return inputs.try_emplace({tensor, map}, inputs.size()).first->second;
-  };
-  SmallVector<unsigned> producerSlots;
-  for (auto [tensor, map] : llvm::zip(producer.getInputs(), from.getMaps())) {
-    AffineMap composed = composeIndexing(map, index);
-    if (!Layout::fromMap(composed))
-      return nullptr;
-    producerSlots.push_back(add(tensor, composed));
-  }
-  SmallVector<std::optional<unsigned>> consumerSlots;
-  for (auto [tensor, map] : llvm::zip(consumer.getInputs(), consumerMaps))
-    consumerSlots.push_back(tensor == producer && map == consumerMaps[position]
-                                ? std::nullopt
-                                : std::optional(add(tensor, map)));
-  if (inputs.size() + consumer.getDynamicSizes().size() > kMaxInputsAndSizes)
-    return nullptr;
-
-  auto keys = llvm::make_first_range(inputs);
-  auto maps = llvm::map_to_vector(keys, [](auto key) { return key.second; });
-  maps.push_back(consumerMaps.back());
-  auto tensors = llvm::map_to_vector(keys, [](auto key) { return key.first; });
-  if (clashes(into, tensors, maps))
-    return nullptr;
-  requireFit(from, into, position);
+  requireFit(producer, form, position);
+  SmallVector<AffineMap> maps = body.getMaps();
+  maps.push_back(form.getMaps().back());
   IRRewriter rewriter(consumer);
   auto fused = MapOp::create(
-      rewriter, consumer.getLoc(), consumer.getType(), tensors, into.getSizes(),
-      maps,
-      [&](ImplicitLocOpBuilder &body, ValueRange arguments) {
-        Value produced = inlineScalarRegion(
-            body, producer.getRegion(),
-            llvm::map_to_vector(
-                producerSlots, [&](unsigned slot) { return arguments[slot]; }));
-        return inlineScalarRegion(
-            body, consumer.getRegion(),
-            llvm::map_to_vector(consumerSlots,
-                                [&](std::optional<unsigned> slot) {
-                                  return slot ? arguments[*slot] : produced;
-                                }));
+      rewriter, consumer.getLoc(), consumer.getType(), body.getTensors(),
+      form.getSizes(), maps,
+      [&](ImplicitLocOpBuilder &builder, ValueRange arguments) {
+        return body.build(builder, arguments);
       },
       consumer.getRandom());
   fused.setPaddingAttr(consumer.getPaddingAttr());
@@ -146,20 +56,29 @@ static MapOp fuse(MapOp consumer, unsigned position) {
   return fused;
 }
 
+static void fuseChain(MapOp map) {
+  for (unsigned position = 0; position < map.getInputs().size();) {
+    MapOp fused = fuse(map, position);
+    map = fused ? fused : map;
+    position = fused ? 0 : position + 1;
+  }
+  // Reorders that cancel leave a copy.
+  if (SmallVector<OpFoldResult> same; succeeded(map->fold(same)))
+    IRRewriter(map).replaceOp(map, cast<Value>(same.front()));
+}
+
 namespace {
 struct FuseMaps : smalti::impl::FuseMapsBase<FuseMaps> {
   void runOnOperation() override {
     for (auto function : getOperation().getOps<func::FuncOp>()) {
-      for (MapOp map : llvm::make_early_inc_range(function.getOps<MapOp>())) {
-        for (unsigned position = 0; position < map.getInputs().size();) {
-          MapOp fused = fuse(map, position);
-          map = fused ? fused : map;
-          position = fused ? 0 : position + 1;
-        }
-        // Reorders that cancel leave a copy.
-        if (SmallVector<OpFoldResult> same; succeeded(map->fold(same)))
-          IRRewriter(map).replaceOp(map, cast<Value>(same.front()));
-      }
+      // What follows a product goes into its epilogue before the next product
+      // can take it for an operand's.
+      for (MapOp map : llvm::make_early_inc_range(function.getOps<MapOp>()))
+        fuseChain(map);
+      for (MapOp map : llvm::make_early_inc_range(function.getOps<MapOp>()))
+        fuseIntoEpilogue(map);
+      llvm::for_each(function.getOps<ContractionOp>(), fuseIntoFactors);
+      eraseDeadOps(function);
     }
   }
 };

@@ -1,3 +1,4 @@
+#include "smalti/Dialect/Plan/IR/Plan.h"
 #include "smalti/Dialect/Smalti/IR/Smalti.h"
 #include "smalti/Passes.h"
 #include "smalti/Target/Tensors.h"
@@ -14,9 +15,38 @@ namespace smalti {
 using namespace smalti;
 
 static RankedTensorType getTypeWithLayout(Value value) {
-  auto type = dyn_cast<RankedTensorType>(value.getType());
-  return type && isa_and_present<LayoutAttr>(type.getEncoding()) ? type
-                                                                 : nullptr;
+  return hasLayout(value.getType()) ? cast<RankedTensorType>(value.getType())
+                                    : nullptr;
+}
+
+/// The physical array, which for a texture on Vulkan is an image.
+static RankedTensorType getStorage(RankedTensorType type,
+                                   plan::TargetAttr target) {
+  auto texture = dyn_cast<TextureAttr>(type.getEncoding());
+  if (!texture || !target || target.isCpu())
+    return getPhysicalType(type);
+  auto [z, y, x] = texture.groupDims(type.getRank());
+  return getPhysicalType(type).cloneWithEncoding(
+      ImageAttr::get(type.getContext(), z.size(), y.size(), x.size()));
+}
+
+/// Refuses an image whose static extents the device cannot have.
+static LogicalResult checkImage(Value tensor, plan::TargetAttr target) {
+  ImageAttr image = getImage(tensor.getType());
+  if (!image)
+    return success();
+  std::array<int64_t, 4> extents = {1, 1, 1, 1};
+  for (auto [axis, size] :
+       llvm::enumerate(cast<ShapedType>(tensor.getType()).getShape()))
+    extents[image.getCoordinate(axis)] *= std::max<int64_t>(size, 1);
+  int64_t limit = target.getLimit("image-size");
+  if (*llvm::max_element(extents) <= limit)
+    return success();
+  return emitError(tensor.getLoc())
+         << "this texture takes an image of "
+         << formatShape(ArrayRef(extents).drop_back()) << " texels, and "
+         << target.getModel() << " allows " << limit
+         << " along each axis; keep it in a buffer, or pack another dimension";
 }
 
 /// Has `op` ask for the same size of the physical array.
@@ -95,9 +125,13 @@ static LogicalResult materialize(func::FuncOp function) {
     RankedTensorType type = getTypeWithLayout(tensor);
     if (!type)
       continue;
-    if (auto constant = tensor.getDefiningOp<arith::ConstantOp>())
+    auto constant = tensor.getDefiningOp<arith::ConstantOp>();
+    if (constant)
       packConstant(constant, type);
-    tensor.setType(getPhysicalType(type));
+    plan::TargetAttr target = plan::findTarget(function);
+    tensor.setType(constant ? getPhysicalType(type) : getStorage(type, target));
+    if (failed(checkImage(tensor, target)))
+      return failure();
   }
   function.setType(FunctionType::get(
       function.getContext(), function.front().getArgumentTypes(),

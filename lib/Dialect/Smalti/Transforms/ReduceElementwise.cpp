@@ -1,7 +1,7 @@
 // The elementwise ops as maps.
 
-#include "Formulas.h"
-#include "Reductions.h"
+#include "Activations.h"
+#include "MapBuilder.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -10,101 +10,10 @@
 
 using namespace smalti;
 
-namespace {
-
-/// Builds a map over the shape of its result. The body reads whichever tensors
-/// it needs, and each becomes an input unless it is one constant throughout.
-class MapBuilder {
-public:
-  MapBuilder(ImplicitLocOpBuilder &builder, Value result)
-      : outer(builder), body(builder.getLoc(), builder.getContext()),
-        result(result), rank(cast<ShapedType>(result.getType()).getRank()) {
-    body.createBlock(&region);
-  }
-
-  /// Indexes `tensor` as NumPy broadcasts it to the result.
-  Indexed broadcast(Value tensor) const {
-    return broadcastAlong(tensor, llvm::to_vector(llvm::seq(rank)), rank);
-  }
-  Indexed align(Value tensor) const {
-    return {tensor, outer.getMultiDimIdentityMap(rank)};
-  }
-
-  Typed read(Indexed input) {
-    Type type = getElementTypeOrSelf(input.tensor);
-    inputs.push_back(input);
-    return {{body, region.addArgument(getScalarType(type), body.getLoc())},
-            type};
-  }
-
-  /// The parameters of `value`, which the loops index through `map`.
-  ScalarParameters readParameters(const Quantized &value, AffineMap map) {
-    auto readOne = [&](Parameter parameter) -> std::optional<Typed> {
-      if (!parameter)
-        return std::nullopt;
-      TypedAttr splat = getSplatValue(parameter.tensor);
-      // A constant of several elements still has its shape checked at run time.
-      if (splat && (parameter.getType().getNumElements() == 1 ||
-                    value.getType().hasStaticShape()))
-        return Typed{{body, arith::ConstantOp::create(body, splat)},
-                     parameter.getType().getElementType()};
-      return read({parameter.tensor,
-                   composeIndexing(parameter.getLayout(map.getNumResults())
-                                       ->getMap(map.getContext()),
-                                   map)});
-    };
-    return {readOne(value.scale), readOne(value.zeroPoint)};
-  }
-
-  Expr dequantize(const Quantized &value, Indexed indexed) {
-    Typed element = read(indexed);
-    return smalti::dequantize(element, readParameters(value, indexed.map));
-  }
-
-  /// Random bits from `seed`, or null without one. No read may follow.
-  Value readRandom(Value seed) {
-    if (!seed)
-      return nullptr;
-    isRandom = true;
-    inputs.push_back(broadcast(seed));
-    return region.addArgument(body.getI32Type(), body.getLoc());
-  }
-
-  /// `shaped` are the operands whose shapes decide the result's.
-  Value finish(Value yielded, SmallVector<Indexed> shaped) {
-    YieldOp::create(body, yielded);
-    shaped.push_back(align(result));
-    SmallVector<Value> tensors;
-    SmallVector<AffineMap> maps;
-    for (auto [tensor, map] : inputs) {
-      tensors.push_back(tensor);
-      maps.push_back(map);
-    }
-    maps.push_back(shaped.back().map);
-    return MapOp::create(
-        outer, result.getType(), tensors, inferSizes(outer, shaped), maps,
-        [&](ImplicitLocOpBuilder &builder, ValueRange arguments) {
-          return inlineScalarRegion(builder, region, arguments);
-        },
-        isRandom);
-  }
-
-private:
-  ImplicitLocOpBuilder &outer;
-  Region region;
-  ImplicitLocOpBuilder body;
-  Value result;
-  unsigned rank;
-  SmallVector<Indexed> inputs;
-  bool isRandom = false;
-};
-
-} // namespace
-
 Value smalti::reduce(ImplicitLocOpBuilder &builder,
                      const Reordering &reordering) {
   const auto &[source, result, sum, seed, rounding] = reordering;
-  MapBuilder map(builder, result.tensor);
+  MapBuilder map(builder, result.getType());
   Indexed input = map.align(source.tensor);
   Type type = result.getType().getElementType();
   if (reordering.copiesBits())
@@ -143,7 +52,7 @@ static Expr combine(BinaryKind kind, Expr a, Expr b) {
 }
 
 Value smalti::reduce(ImplicitLocOpBuilder &builder, BinaryOp op) {
-  MapBuilder map(builder, op);
+  MapBuilder map(builder, op.getType());
   Indexed lhs = map.broadcast(op.getLhs()), rhs = map.broadcast(op.getRhs());
   Expr a = map.dequantize({op.getLhs(), op.getLhsFrom()}, lhs);
   Expr b = map.dequantize({op.getRhs(), op.getRhsFrom()}, rhs);
@@ -159,6 +68,17 @@ Value smalti::reduce(ImplicitLocOpBuilder &builder, BinaryOp op) {
   return map.finish(quantize(value, parameters, op.getType().getElementType(),
                              Rounding::of(op)),
                     {lhs, rhs});
+}
+
+Value smalti::reduce(ImplicitLocOpBuilder &builder, UnaryOp op) {
+  MapBuilder map(builder, op.getType());
+  Indexed input = map.align(op.getSource());
+  Expr value = activate(op.getKind(),
+                        map.dequantize({op.getSource(), op.getFrom()}, input));
+  ScalarParameters parameters = map.readParameters({op, op.getTo()}, input.map);
+  return map.finish(quantize(value, parameters, op.getType().getElementType(),
+                             Rounding::of(op)),
+                    {input});
 }
 
 /// The greatest of 0 and `measure` of each element, in each block of `layout`.
@@ -220,7 +140,7 @@ SmallVector<Value> smalti::reduce(ImplicitLocOpBuilder &builder,
     return findMaxima(builder, op.getSource(), blocks, measure);
   };
 
-  MapBuilder scale(builder, op.getScale());
+  MapBuilder scale(builder, op.getScale().getType());
   if (!op.getZeroPoint()) {
     Indexed magnitudes =
         scale.align(find([](Expr x) { return x.apply<math::AbsFOp>(); }));
@@ -244,7 +164,7 @@ SmallVector<Value> smalti::reduce(ImplicitLocOpBuilder &builder,
                   static_cast<double>(greatest - least), scaleType),
       {above});
 
-  MapBuilder zero(builder, op.getZeroPoint());
+  MapBuilder zero(builder, op.getZeroPoint().getType());
   Expr depth = zero.read(below).value;
   Expr steps =
       depth / dequantize(zero.read(zero.align(result.scale.tensor)), {});

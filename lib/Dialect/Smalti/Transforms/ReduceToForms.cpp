@@ -25,105 +25,33 @@ Indexed smalti::broadcastAlong(Value tensor, ArrayRef<unsigned> dims,
 }
 
 SmallVector<OpFoldResult> smalti::inferSizes(ImplicitLocOpBuilder &builder,
-                                             ArrayRef<Indexed> tensors) {
-  SmallVector<OpFoldResult> sizes(tensors.front().map.getNumDims());
-  for (bool wantsStatic : {true, false}) {
-    for (auto [tensor, map] : wantsStatic ? tensors : tensors.drop_back()) {
-      auto type = cast<ShapedType>(tensor.getType());
-      for (auto [axis, factor] :
-           llvm::enumerate(Layout::fromMap(map)->getFactors().vec())) {
-        if (!factor.isOuter() || sizes[factor.dim] ||
-            (wantsStatic && type.isDynamicDim(axis)))
-          continue;
-        sizes[factor.dim] = affine::makeComposedFoldedAffineApply(
-            builder, builder.getLoc(),
-            builder.getAffineSymbolExpr(0) * factor.divisor,
-            {tensor::getMixedSize(builder, builder.getLoc(), tensor, axis)});
-      }
+                                             ArrayRef<Indexed> operands,
+                                             ShapedType result,
+                                             AffineMap resultMap) {
+  SmallVector<OpFoldResult> sizes(resultMap.getNumDims());
+  // Without `tensor`, only static sizes are taken.
+  auto take = [&](ShapedType type, AffineMap map, Value tensor) {
+    Layout layout = *Layout::fromMap(map);
+    for (auto [axis, factor] : llvm::enumerate(layout.getFactors())) {
+      if (!factor.isOuter() || sizes[factor.dim] ||
+          (!tensor && type.isDynamicDim(axis)))
+        continue;
+      sizes[factor.dim] = affine::makeComposedFoldedAffineApply(
+          builder, builder.getLoc(),
+          builder.getAffineSymbolExpr(0) * factor.divisor,
+          {tensor
+               ? tensor::getMixedSize(builder, builder.getLoc(), tensor, axis)
+               : builder.getIndexAttr(type.getDimSize(axis))});
     }
-  }
+  };
+  for (auto [tensor, map] : operands)
+    take(cast<ShapedType>(tensor.getType()), map, nullptr);
+  take(result, resultMap, nullptr);
+  for (auto [tensor, map] : operands)
+    take(cast<ShapedType>(tensor.getType()), map, tensor);
   // Every operand is broadcast along what remains.
   llvm::replace(sizes, OpFoldResult(), OpFoldResult(builder.getIndexAttr(1)));
   return sizes;
-}
-
-/// `addend.tensor` may be null.
-static Value createProduct(ImplicitLocOpBuilder &builder, Indexed lhs,
-                           Indexed rhs, Indexed addend, Indexed result,
-                           ConfigAttr config) {
-  SmallVector<Indexed> tensors = {lhs, rhs};
-  SmallVector<Value> addends;
-  if (addend.tensor) {
-    tensors.push_back(addend);
-    addends.push_back(addend.tensor);
-  }
-  tensors.push_back(result);
-  auto [staticSizes, dynamicSizes] =
-      decomposeMixedValues(inferSizes(builder, tensors));
-  auto maps = llvm::map_to_vector(
-      tensors, [](const Indexed &indexed) { return indexed.map; });
-
-  Type type = result.tensor.getType();
-  auto op = ContractionOp::create(builder, type, lhs.tensor, rhs.tensor,
-                                  addends, dynamicSizes, staticSizes,
-                                  builder.getAffineMapArrayAttr(maps), config);
-  for (Side side : kSides)
-    buildScalarRegion(op.getFactorRegion(side), op.getLoc(),
-                      op.getFactorInputs(side).getTypes(), buildIdentity);
-  buildScalarRegion(op.getEpilogue(), op.getLoc(),
-                    SmallVector<Type>(1 + addends.size(), type),
-                    [](ImplicitLocOpBuilder &body, ValueRange terms) -> Value {
-                      if (terms.size() == 1)
-                        return terms[0];
-                      if (isa<FloatType>(terms[0].getType()))
-                        return arith::AddFOp::create(body, terms[0], terms[1]);
-                      return arith::AddIOp::create(body, terms[0], terms[1]);
-                    });
-  return op;
-}
-
-static Value reduce(ImplicitLocOpBuilder &builder, MatmulOp op) {
-  unsigned rank = op.getType().getRank() + 1;
-  unsigned m = rank - 3, n = rank - 2, k = rank - 1;
-  auto afterBatch = [&](unsigned row, unsigned column, bool isTransposed) {
-    auto dims = llvm::to_vector(llvm::seq(m));
-    dims.append({isTransposed ? column : row, isTransposed ? row : column});
-    return dims;
-  };
-  // Only the batch broadcasts: a K of 1 must meet a K of 1.
-  auto indexOperand = [&](Value tensor, ArrayRef<unsigned> dims) {
-    Indexed indexed = broadcastAlong(tensor, dims, rank);
-    SmallVector<AffineExpr> axes(indexed.map.getResults().drop_back(2));
-    for (unsigned dim : dims.take_back(2))
-      axes.push_back(builder.getAffineDimExpr(dim));
-    return Indexed{tensor, AffineMap::get(rank, 0, axes, op.getContext())};
-  };
-  SmallVector<unsigned> resultDims = afterBatch(m, n, false);
-  return createProduct(
-      builder,
-      indexOperand(op.getLhs(), afterBatch(m, k, op.getTransposeLhs())),
-      indexOperand(op.getRhs(), afterBatch(k, n, op.getTransposeRhs())),
-      op.getBias() ? broadcastAlong(op.getBias(), resultDims, rank) : Indexed(),
-      {op,
-       AffineMap::getMultiDimMapWithTargets(rank, resultDims, op.getContext())},
-      op.getConfigAttr());
-}
-
-static Value reduce(ImplicitLocOpBuilder &builder, Mmt4dOp op) {
-  constexpr int kM = 0, kN = 1, kK = 2;
-  auto indexTiles = [&](Value tensor, int row, int column) {
-    ArrayRef<int64_t> tile =
-        cast<ShapedType>(tensor.getType()).getShape().take_back(2);
-    Layout layout(3, {{row, tile[0], 0},
-                      {column, tile[1], 0},
-                      {row, 1, tile[0]},
-                      {column, 1, tile[1]}});
-    return Indexed{tensor, layout.getMap(op.getContext())};
-  };
-  Indexed result = indexTiles(op, kM, kN);
-  return createProduct(builder, indexTiles(op.getLhs(), kM, kK),
-                       indexTiles(op.getRhs(), kN, kK),
-                       {op.getAcc(), result.map}, result, op.getConfigAttr());
 }
 
 static Value reduce(ImplicitLocOpBuilder &builder, PackOp op) {
@@ -176,7 +104,7 @@ static SmallVector<Value> reduceAny(Operation *op) {
   using Values = SmallVector<Value>;
   Values results =
       TypeSwitch<Operation *, Values>(op)
-          .Case<MatmulOp, Mmt4dOp, PackOp, UnpackOp, BinaryOp,
+          .Case<MatmulOp, Mmt4dOp, PackOp, UnpackOp, BinaryOp, UnaryOp,
                 DynamicQuantizeOp, SizedOp, arith::ConstantOp>(
               [&](auto typed) { return Values{reduce(builder, typed)}; })
           .Case<ReorderOp, QuantizeOp, DequantizeOp>([&](auto typed) {

@@ -11,21 +11,27 @@ namespace smalti {
 struct Indexed {
   Value tensor;
   AffineMap map;
+
+  bool operator==(const Indexed &) const = default;
 };
 
 /// Indexes `tensor` by the last of `dims`, as NumPy broadcasts.
 Indexed broadcastAlong(Value tensor, ArrayRef<unsigned> dims, unsigned rank);
 
-/// Each loop's size: static if any of `tensors` fixes it, and otherwise that of
-/// the first operand along it. The last of `tensors` is the result.
+/// Each loop's size: static if the result or any operand fixes it, and
+/// otherwise that of the first operand along it.
 SmallVector<OpFoldResult> inferSizes(ImplicitLocOpBuilder &builder,
-                                     ArrayRef<Indexed> tensors);
+                                     ArrayRef<Indexed> operands,
+                                     ShapedType result, AffineMap resultMap);
 
 /// The extent of the axis that `factor` makes of the form's loops.
 OpFoldResult getExtent(OpBuilder &builder, FormOp form, Layout::Factor factor);
 
 Value reduce(ImplicitLocOpBuilder &builder, const Reordering &reordering);
 Value reduce(ImplicitLocOpBuilder &builder, BinaryOp op);
+Value reduce(ImplicitLocOpBuilder &builder, UnaryOp op);
+Value reduce(ImplicitLocOpBuilder &builder, MatmulOp op);
+Value reduce(ImplicitLocOpBuilder &builder, Mmt4dOp op);
 SmallVector<Value> reduce(ImplicitLocOpBuilder &builder, DynamicQuantizeOp op);
 
 } // namespace smalti

@@ -115,7 +115,7 @@ static Expr narrow(Expr value, Type type) {
 /// Whether the target's own conversion between `type` and f32 is exact.
 static bool isNative(Type type, plan::TargetAttr target) {
   return type.isF32() || (type.isF64() && target.isCpu()) ||
-         (type.isF16() && target.has("f16c"));
+         (type.isF16() && (target.has("f16c") || target.hasExactHalves()));
 }
 
 static bool widensHalves(plan::TargetAttr target) {

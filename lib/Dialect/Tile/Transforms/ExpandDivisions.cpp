@@ -20,13 +20,6 @@ using namespace mlir::arith;
 static constexpr uint32_t kHidden = 1 << 23, kOne = 0x3F800000;
 static constexpr uint32_t kInfinity = 0x7F800000, kNaN = 0x7FC00000;
 
-/// The device's own reciprocal, marked so that it is not expanded again.
-static Expr estimateInverse(Expr x) {
-  ImplicitLocOpBuilder &builder = x.getBuilder();
-  return {builder,
-          builder.createOrFold<DivFOp>(x.like(1), x, FastMathFlags::afn)};
-}
-
 /// The correctly rounded quotient, with subnormals taken as zero. Vulkan does
 /// not promise a fused multiply-add, so the remainder is found in integers:
 /// it is small, so the 32 low bits of the products suffice.
@@ -39,7 +32,7 @@ static Expr divideExactly(Expr a, Expr b) {
   Expr doubles = (top < bottom).convert<ExtUIOp>(i32);
   top = top << doubles;
 
-  Expr inverse = estimateInverse((bottom | kOne).bitcast(f32));
+  Expr inverse = (bottom | kOne).bitcast(f32).estimateInverse();
   Expr digits = (top.convert<SIToFPOp>(f32) * inverse).convert<FPToSIOp>(i32);
   Expr remainder = (top << 23) - (digits * bottom);
   // Offset so that converting rounds down. That leaves two candidates.
@@ -123,7 +116,7 @@ struct Chain {
     Expr value(builder, steps.front()->getOperand(0));
     for (Operation *step : steps) {
       Expr operand(builder, step->getOperand(1));
-      Expr factor = isa<DivFOp>(step) ? estimateInverse(operand) : operand;
+      Expr factor = isa<DivFOp>(step) ? operand.estimateInverse() : operand;
       Expr size = operand.apply<math::AbsFOp>();
       factor = factor.like(NAN).replacedIf(
           (size < kModerate) & (size > 1 / kModerate), factor);

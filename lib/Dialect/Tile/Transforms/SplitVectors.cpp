@@ -73,8 +73,13 @@ private:
                   [&](Operation *control) { return splitControlFlow(control); })
               .Case<arith::ConstantOp, arith::ExtFOp, arith::SelectOp,
                     vector::ShuffleOp, vector::BroadcastOp, vector::ExtractOp,
-                    vector::FromElementsOp, vector::BitCastOp, LoadOp, StoreOp>(
+                    vector::FromElementsOp, vector::BitCastOp, LoadOp, StoreOp,
+                    TexelLoadOp, TexelStoreOp, DotOp, arith::ExtUIOp>(
                   [&](auto typed) { return split(typed); })
+              .Case<arith::AndIOp, arith::OrIOp, arith::XOrIOp, arith::AddIOp>(
+                  [&](Operation *bitwise) { return splitIntoWords(bitwise); })
+              .Case<arith::TruncFOp, arith::SubFOp, arith::MulFOp>(
+                  [&](Operation *real) { return splitIntoPairs(real); })
               .Default([&](Operation *other) { return splitEach(other); });
       if (failed(result))
         return failure();
@@ -163,12 +168,8 @@ private:
       return splitEach(op);
     Fields result;
     for (auto [word, shift] : fields[op.getIn()]) {
-      Value halves = vector::BitCastOp::create(
-          builder, VectorType::get(2, builder.getF16Type()),
-          vector::BroadcastOp::create(
-              builder, VectorType::get(1, word.getType()), word));
       Expr half(builder,
-                vector::ExtractOp::create(builder, halves, shift / 16));
+                vector::ExtractOp::create(builder, toHalves(word), shift / 16));
       result.push_back(
           {half.convert<arith::ExtFOp>(getElementTypeOrSelf(op.getType()))});
     }
@@ -250,6 +251,119 @@ private:
     storeWords(getSpan(op, op.getValue().getType()), getWords(op.getValue()),
                target);
     return success();
+  }
+
+  LogicalResult split(TexelLoadOp op) {
+    Value texel = TexelLoadOp::create(
+        builder, op.getType(), getScalar(op.getMemory()), getScalar(op.getX()),
+        getScalar(op.getY()), getScalar(op.getZ()));
+    for (int64_t channel : llvm::seq(op.getType().getNumElements()))
+      fields[op].push_back(
+          {vector::ExtractOp::create(builder, texel, channel)});
+    return success();
+  }
+
+  LogicalResult split(TexelStoreOp op) {
+    TexelStoreOp::create(
+        builder,
+        vector::FromElementsOp::create(builder, op.getValue().getType(),
+                                       getWords(op.getValue())),
+        getScalar(op.getMemory()), getScalar(op.getX()), getScalar(op.getY()),
+        getScalar(op.getZ()));
+    return success();
+  }
+
+  LogicalResult split(DotOp op) {
+    Expr sum(builder, getScalar(op.getSum()));
+    int64_t bits = getBits(op.getLhs().getType());
+    if (bits == 8 && target.has("dot-product")) {
+      for (auto [lhs, rhs] : zip(getWords(op.getLhs()), getWords(op.getRhs())))
+        sum = sum + Value(DotBytesOp::create(builder, lhs, rhs));
+    } else {
+      auto get = [&](Field field) {
+        return Expr(builder, bits == 8
+                                 ? extractField(builder, field, bits, true)
+                                 : field.word);
+      };
+      for (auto [lhs, rhs] : zip(fields[op.getLhs()], fields[op.getRhs()]))
+        sum = sum.isFloat() ? get(lhs).apply<math::FmaOp>(get(rhs), sum)
+                            : sum + (get(lhs) * get(rhs));
+    }
+    fields[op] = {{sum}};
+    return success();
+  }
+
+  static bool fillsWords(Type type) {
+    return isNarrow(type) && countElements(type) * getBits(type) >= kWordBits;
+  }
+
+  LogicalResult split(arith::ExtUIOp op) {
+    if (!fillsWords(op.getType()) || !isNarrow(op.getIn().getType()))
+      return splitEach(op);
+    setWords(op, packWords(builder, fields[op.getIn()],
+                           getElementTypeOrSelf(op.getType()),
+                           getBits(op.getIn().getType())));
+    return success();
+  }
+
+  /// For an op in which no element carries into the next, all of a word at
+  /// once.
+  LogicalResult splitIntoWords(Operation *op) {
+    auto sum = dyn_cast<arith::AddIOp>(op);
+    if (!fillsWords(op->getResultTypes()[0]) ||
+        (sum && !sum.hasNoUnsignedWrap()))
+      return splitEach(op);
+    SmallVector<Value> words;
+    for (auto [lhs, rhs] :
+         zip(getWords(op->getOperand(0)), getWords(op->getOperand(1))))
+      words.push_back(builder
+                          .create(op->getLoc(), op->getName().getIdentifier(),
+                                  {lhs, rhs}, lhs.getType())
+                          ->getResult(0));
+    setWords(op->getResult(0), words);
+    return success();
+  }
+
+  /// For an op that makes f16, which only a device with that type still has.
+  LogicalResult splitIntoPairs(Operation *op) {
+    Type half = getElementTypeOrSelf(op->getResult(0));
+    if (!half.isF16())
+      return splitEach(op);
+    auto getPair = [&](Value operand, size_t first) -> Value {
+      ArrayRef<Field> all = fields[operand];
+      Fields two = {all[first], all[std::min(first + 1, all.size() - 1)]};
+      auto type = VectorType::get(2, getElementTypeOrSelf(operand));
+      if (!isNarrow(type))
+        return vector::FromElementsOp::create(
+            builder, type, ValueRange{two[0].word, two[1].word});
+      return toHalves(packWords(builder, two, half).front());
+    };
+    SmallVector<Value> words;
+    for (int64_t first = 0; first < countElements(op->getResultTypes()[0]);
+         first += 2) {
+      SmallVector<Value> pairs =
+          llvm::map_to_vector(op->getOperands(), [&](Value operand) {
+            return getPair(operand, first);
+          });
+      Operation *copy = builder.clone(*op);
+      copy->setOperands(pairs);
+      copy->getResult(0).setType(VectorType::get(2, half));
+      words.push_back(vector::ExtractOp::create(
+          builder,
+          vector::BitCastOp::create(builder,
+                                    VectorType::get(1, builder.getI32Type()),
+                                    copy->getResult(0)),
+          0));
+    }
+    setWords(op->getResult(0), words);
+    return success();
+  }
+
+  Value toHalves(Value word) {
+    return vector::BitCastOp::create(
+        builder, VectorType::get(2, builder.getF16Type()),
+        vector::BroadcastOp::create(builder, VectorType::get(1, word.getType()),
+                                    word));
   }
 
   /// One element of each of the op's results. Narrow integers are computed as

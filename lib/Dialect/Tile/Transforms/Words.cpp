@@ -49,11 +49,11 @@ Fields tile::unpackWords(ImplicitLocOpBuilder &builder, ValueRange words,
 
 /// Fields that move the same distance from the same word move together.
 static Value packWord(ImplicitLocOpBuilder &builder, ArrayRef<Field> fields,
-                      int64_t bits) {
+                      int64_t bits, int64_t keptBits) {
   llvm::SmallMapVector<std::pair<Value, int64_t>, uint32_t, 8> moves;
   for (auto [index, field] : llvm::enumerate(fields)) {
     int64_t to = static_cast<int64_t>(index) * bits;
-    moves[{field.word, to - field.shift}] |= getMask(bits) << to;
+    moves[{field.word, to - field.shift}] |= getMask(keptBits) << to;
   }
   Expr word = Expr(builder, fields[0].word).like(0);
   for (auto [move, mask] : moves) {
@@ -66,14 +66,16 @@ static Value packWord(ImplicitLocOpBuilder &builder, ArrayRef<Field> fields,
 }
 
 SmallVector<Value> tile::packWords(ImplicitLocOpBuilder &builder,
-                                   ArrayRef<Field> fields, Type element) {
+                                   ArrayRef<Field> fields, Type element,
+                                   int64_t keptBits) {
   int64_t bits = element.getIntOrFloatBitWidth();
   size_t perWord = std::max<int64_t>(kWordBits / bits, 1);
   SmallVector<Value> words;
   for (size_t at = 0; at < fields.size(); at += perWord) {
     if (bits < kWordBits) {
-      words.push_back(
-          packWord(builder, fields.drop_front(at).take_front(perWord), bits));
+      words.push_back(packWord(builder,
+                               fields.drop_front(at).take_front(perWord), bits,
+                               std::min(bits, keptBits)));
     } else if (bits == kWordBits) {
       words.push_back(Expr(builder, fields[at].word).bits());
     } else {

@@ -24,9 +24,11 @@ Value extractField(ImplicitLocOpBuilder &builder, Field field, int64_t bits,
 /// `count` elements of type `element`, densely packed in `words`.
 Fields unpackWords(ImplicitLocOpBuilder &builder, ValueRange words,
                    Type element, int64_t count);
-/// The inverse. Bits after the last element are zero.
+/// The inverse. Bits after the last element are zero, and so are those of each
+/// narrow element past its first `keptBits`.
 SmallVector<Value> packWords(ImplicitLocOpBuilder &builder,
-                             ArrayRef<Field> fields, Type element);
+                             ArrayRef<Field> fields, Type element,
+                             int64_t keptBits = kWordBits);
 
 /// `bits` bits of memory, starting `index * alignment` bits in.
 struct Span {

@@ -10,6 +10,7 @@
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
 #include "smalti/Dialect/Plan/IR/PlanDialect.h.inc"
+#include "smalti/Dialect/Plan/IR/PlanEnums.h.inc"
 #define GET_ATTRDEF_CLASSES
 #include "smalti/Dialect/Plan/IR/PlanAttrs.h.inc"
 #define GET_OP_CLASSES
@@ -20,8 +21,9 @@ namespace smalti::plan {
 inline constexpr StringLiteral kTargetAttrName = "plan.target";
 inline constexpr StringLiteral kInPlaceAttrName = "plan.in_place";
 
-/// The target of the module that is or holds `op`. Without one, reports an
-/// error and returns null.
+/// The target of the module that is or holds `op`, or null.
+TargetAttr findTarget(Operation *op);
+/// The same, but reports an error if there is none.
 TargetAttr getTarget(Operation *op);
 
 /// Every variant of every kernel, in order.

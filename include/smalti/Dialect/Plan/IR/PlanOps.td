@@ -3,6 +3,7 @@
 
 include "mlir/IR/AttrTypeBase.td"
 include "mlir/IR/BuiltinAttributeInterfaces.td"
+include "mlir/IR/EnumAttr.td"
 include "mlir/IR/OpBase.td"
 include "mlir/IR/SymbolInterfaces.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
@@ -24,6 +25,14 @@ def Plan_Dialect : Dialect {
 
 class Plan_Op<string mnemonic, list<Trait> traits = []>
     : Op<Plan_Dialect, mnemonic, traits>;
+
+def Plan_Stage : I32EnumAttr<"Stage", "when a dispatch runs", [
+  I32EnumAttrCase<"Load", 0, "load">,
+  I32EnumAttrCase<"Bind", 1, "bind">,
+  I32EnumAttrCase<"Call", 2, "call">
+]> {
+  let cppNamespace = "::smalti::plan";
+}
 
 def Plan_TargetAttr : AttrDef<Plan_Dialect, "Target"> {
   let mnemonic = "target";
@@ -58,6 +67,13 @@ def Plan_TargetAttr : AttrDef<Plan_Dialect, "Target"> {
     /// The limit, or a modest value where the description has none.
     int64_t getLimit(::llvm::StringRef name) const;
     int64_t getSubgroupSize() const;
+    /// The M, N and K of its cooperative matrices of these types, largest first.
+    ::llvm::SmallVector<::llvm::SmallVector<int64_t, 3>>
+    getMatrixShapes(::mlir::Type factor, ::mlir::Type sum) const;
+    /// Whether its f16 arithmetic and conversions round as IEEE 754 has it.
+    bool hasExactHalves() const {
+      return has("float16") && has("float16-subnormals") && has("float16-round-to-even");
+    }
   }];
 }
 
@@ -84,6 +100,7 @@ def Plan_KernelOp : Plan_Op<"kernel", [Symbol, IsolatedFromAbove, NoTerminator,
     unsigned getNumSizes();
     /// Those read and those written.
     unsigned getNumBuffers();
+    ::llvm::SmallVector<::mlir::MemRefType> getBufferTypes();
   }];
 }
 
@@ -149,6 +166,10 @@ def Plan_DispatchOp : Plan_Op<"dispatch", [AttrSizedOperandSegments,
     DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
   let summary = "Runs a kernel, after all earlier dispatches";
   let description = [{
+    One `at load` runs when the module loads, and one `at bind` when the
+    function's weights are bound, or else in each call. Those make up the
+    initializer: what they write is kept, and what only they read is dropped.
+
     ```mlir
     plan.dispatch @matmul_0[%m] (%a, %b) -> (%y)
         : (memref<?x8xf32>, memref<8x3xf32>) -> memref<?x3xf32>
@@ -158,10 +179,12 @@ def Plan_DispatchOp : Plan_Op<"dispatch", [AttrSizedOperandSegments,
     FlatSymbolRefAttr:$kernel,
     Arg<Variadic<AnyMemRef>, "", [MemRead]>:$inputs,
     Variadic<Index>:$sizes,
-    Arg<Variadic<AnyMemRef>, "", [MemWrite]>:$outputs
+    Arg<Variadic<AnyMemRef>, "", [MemWrite]>:$outputs,
+    DefaultValuedAttr<Plan_Stage, "Stage::Call">:$stage
   );
   let assemblyFormat = [{
-    $kernel (`[` $sizes^ `]`)? ` ` `(` $inputs `)` `->` `(` $outputs `)` attr-dict
+    $kernel (`[` $sizes^ `]`)? ` ` `(` $inputs `)` `->` `(` $outputs `)`
+    (`at` $stage^)? attr-dict
     `:` functional-type($inputs, $outputs)
   }];
 }

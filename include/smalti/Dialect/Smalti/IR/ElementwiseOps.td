@@ -7,23 +7,16 @@ include "mlir/Interfaces/InferTypeOpInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 include "smalti/Dialect/Smalti/IR/SmaltiBase.td"
 
-def Smalti_QuantizationType : TypeDef<Smalti_Dialect, "Quantization"> {
-  let mnemonic = "quantization";
-  let summary = "the result of smalti.quantization";
-}
-
-def Smalti_Convention : Smalti_Enum<"Convention", ["Onnx", "Torch", "OneDnn"]>;
 def Smalti_BinaryKind
     : Smalti_Enum<"BinaryKind", ["Add", "Sub", "Mul", "Div", "Min", "Max"]>;
-
-// How an op that quantizes rounds and saturates.
-class Smalti_Rounding {
-  dag arguments = (ins
-    DefaultValuedAttr<Smalti_Convention, "Convention::Onnx">:$convention,
-    OptionalAttr<ConfinedAttr<I64ArrayAttr, [ArrayCount<2>]>>:$range,
-    UnitAttr:$overflow
-  );
-  string format = "`convention` $convention | `range` $range | `overflow` $overflow";
+def Smalti_UnaryKind : I32EnumAttr<"UnaryKind", "UnaryKind", [
+  I32EnumAttrCase<"Relu", 0, "relu">,
+  I32EnumAttrCase<"Gelu", 1, "gelu">,
+  I32EnumAttrCase<"GeluTanh", 2, "gelu_tanh">,
+  I32EnumAttrCase<"Silu", 3, "silu">,
+  I32EnumAttrCase<"Sigmoid", 4, "sigmoid">
+]> {
+  let cppNamespace = "::smalti";
 }
 
 def Smalti_QuantizationOp : Smalti_Op<"quantization",
@@ -235,6 +228,36 @@ def Smalti_BinaryOp : Smalti_Op<"binary", [Pure, AttrSizedOperandSegments]> {
     oilist(`alpha` $alpha | `at_least` $at_least | `at_most` $at_most |
            }] # Smalti_Rounding<>.format # [{)
     attr-dict `:` type($lhs) `,` type($rhs) `->` type($result)
+  }];
+  let hasVerifier = 1;
+}
+
+def Smalti_UnaryOp : Smalti_Op<"unary", [Pure, AttrSizedOperandSegments]> {
+  let summary = "Dequantizes a tensor, applies an activation, and quantizes";
+  let description = [{
+    `result = quantize(function(dequantize(source)))`
+
+    The function is `relu`, `gelu`, `gelu_tanh`, `silu` or `sigmoid`, in f32.
+
+    - C1: The source and the result have the same shape.
+    - C2 to C4: As for `smalti.binary`, whose rounding options it takes.
+
+    ```mlir
+    %y = smalti.unary gelu %x to %q : tensor<8x64xf32> -> tensor<8x64xi8>
+    // Invalid (C1): the shapes differ.
+    %z = smalti.unary relu %x : tensor<8x64xf32> -> tensor<64x8xf32>
+    ```
+  }];
+  let arguments = !con((ins
+    Smalti_UnaryKind:$kind,
+    AnyRankedTensor:$source,
+    Optional<Smalti_QuantizationType>:$from,
+    Optional<Smalti_QuantizationType>:$to
+  ), Smalti_Rounding<>.arguments);
+  let results = (outs AnyRankedTensor:$result);
+  let assemblyFormat = [{
+    $kind $source (`from` $from^)? (`to` $to^)?
+    oilist(}] # Smalti_Rounding<>.format # [{) attr-dict `:` type($source) `->` type($result)
   }];
   let hasVerifier = 1;
 }

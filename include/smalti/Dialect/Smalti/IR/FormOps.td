@@ -82,12 +82,21 @@ def Smalti_ContractionOp : Smalti_FormOp<"contraction"> {
     the epilogue takes the sum before those. The factors are widened to the
     sum's type before they are multiplied; integers are signed.
 
+    The last input of a `scaled` side is no argument of its region, but a float
+    that multiplies the factor. A kernel may apply it to partial sums instead, or
+    round the scaled factor to its own float type. With `half_sums` a kernel may
+    sum f16 factors in f16.
+
+    `config` says how to compute it, and `narrow` lists the configs that a call
+    with few rows takes instead.
+
     - C1 to C5: As for `smalti.map`. `indexing` lists the maps of the lhs
       inputs, the rhs inputs, the epilogue's inputs and the result.
     - C6: There are at least three sizes. The lhs does not depend on N, the rhs
       on M, or the epilogue and result on K.
-    - C7: The sum is f32 and the factors f16 or f32, or it is i32 and they are
-      i8 or i16.
+    - C7: The factors are f32, f16 or bf16 and the sum is f32; or they are i8
+      or i16 and it is i32; or they are i8, it is f32, and a side is scaled, in
+      groups that are multiples of 32 along K.
 
     ```mlir
     %y = smalti.contraction [2, 3, 8]
@@ -112,15 +121,19 @@ def Smalti_ContractionOp : Smalti_FormOp<"contraction"> {
     Variadic<Index>:$dynamic_sizes,
     DenseI64ArrayAttr:$static_sizes,
     AffineMapArrayAttr:$indexing,
-    OptionalAttr<Smalti_ConfigAttr>:$config
+    UnitAttr:$lhs_scaled,
+    UnitAttr:$rhs_scaled,
+    UnitAttr:$half_sums,
+    OptionalAttr<Smalti_ConfigAttr>:$config,
+    OptionalAttr<TypedArrayAttrBase<Smalti_ConfigAttr, "configs">>:$narrow
   );
   let regions = (region
     SizedRegion<1>:$lhs, SizedRegion<1>:$rhs, SizedRegion<1>:$epilogue);
   let assemblyFormat = [{
     custom<DynamicIndexList>($dynamic_sizes, $static_sizes)
     `indexing` $indexing attr-dict-with-keyword
-    `lhs` `(` $lhs_inputs `:` type($lhs_inputs) `)` $lhs
-    `rhs` `(` $rhs_inputs `:` type($rhs_inputs) `)` $rhs
+    `lhs` `(` $lhs_inputs `:` type($lhs_inputs) `)` (`scaled` $lhs_scaled^)? $lhs
+    `rhs` `(` $rhs_inputs `:` type($rhs_inputs) `)` (`scaled` $rhs_scaled^)? $rhs
     `epilogue` (`(` $epilogue_inputs^ `:` type($epilogue_inputs) `)`)? $epilogue
     `->` type($result)
   }];
@@ -143,7 +156,21 @@ def Smalti_ContractionOp : Smalti_FormOp<"contraction"> {
     unsigned getFirstInput(Side side) {
       return side == Side::Lhs ? 0 : getLhsInputs().size();
     }
+    /// Replaces the side's region and its inputs, but not its scale.
+    void setFactor(Side side, ::mlir::ValueRange inputs,
+                   ::llvm::ArrayRef<::mlir::AffineMap> maps, ::mlir::Region &body);
+    /// How the loops index one of the side's inputs.
+    Layout getFactorLayout(Side side, unsigned index = 0);
+    bool isScaled(Side side) {
+      return side == Side::Lhs ? getLhsScaled() : getRhsScaled();
+    }
+    /// A length along K that divides every scale's groups; 0 without any.
+    int64_t getGroupSize();
+    /// Whether integer sums are scaled, and added up as floats.
+    bool scalesIntegers();
     ::mlir::Type getFactorType(Side side);
+    /// The type in which products add up before any scale.
+    ::mlir::Type getPartialType();
     ::mlir::Type getSumType() { return getEpilogue().getArgument(0).getType(); }
   }];
 }

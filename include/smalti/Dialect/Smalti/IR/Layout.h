@@ -13,6 +13,8 @@ inline constexpr unsigned kMaxLogicalRank = 12;
 /// Keeps every product of sizes that the compiler forms well inside 64 bits.
 inline constexpr int64_t kMaxElements = int64_t{1} << 44;
 
+inline constexpr int64_t kTexelElements = 4;
+
 /// Where each element of a tensor lies: a row-major *physical* array, each of
 /// whose axes is one digit of one *logical* index.
 ///

@@ -7,43 +7,84 @@ include "mlir/IR/BuiltinAttributeInterfaces.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 include "smalti/Dialect/Smalti/IR/SmaltiBase.td"
 
-def Smalti_MatmulOp : Smalti_Op<"matmul", [Pure]> {
+def Smalti_MatmulOp : Smalti_Op<"matmul", [Pure, AttrSizedOperandSegments]> {
   let summary = "Matrix product";
   let description = [{
-    `result[..., m, n] = sum(lhs[..., m, k] * rhs[..., k, n]) + bias[..., m, n]`
+    `result = quantize(alpha * dequantize(lhs) x dequantize(rhs) + beta * bias)`
 
-    `transposed` swaps an operand's last two dimensions. The batch dimensions
-    and the bias broadcast as in NumPy, along static sizes of 1. Integers
-    accumulate exactly, wrapping in i32. Floats accumulate in f32, in an order
-    that is the same from run to run.
+    `transposed` swaps an operand's last two dimensions; its parameters describe
+    it as it is stored. The batch dimensions and the bias broadcast as in NumPy,
+    along static sizes of 1. Integers accumulate exactly, wrapping in i32. Floats
+    accumulate in f32, in an order that is the same from run to run.
 
-    - C1: The types are f32 to f32, f16 to f32, or i8 to i32.
+    | Option | Meaning |
+    |---|---|
+    | `alpha 2.0`, `beta 0.5` | Factors. With `beta 0.0` the bias is not read |
+    | `accumulate f16` | Lets a device sum f16 products in f16 |
+    | `convention`, `range`, `overflow` | As for `smalti.reorder` |
+
+    - C1: The lhs is f32, f16 or bf16 without parameters, and the rhs one of
+      those or a type of 8 or 4 bits; or the lhs is i8, ui8 or i16 and the rhs
+      one of those, i4 or ui4. The result is f32, f16 or bf16; i32, for integer
+      operands; or, with `to`, any type of at most 16 bits.
     - C2: Both operands have rank 2 or more.
     - C3: Both operands have the same K.
     - C4: The batch dimensions broadcast together.
     - C5: The result's shape is the batch, then M and N.
-    - C6: The bias has the result's element type, and broadcasts to its shape.
+    - C6: The bias broadcasts to the result's shape. It is f32, f16 or bf16; or,
+      for integer operands, an i32 that is added to their sum.
+    - C7: An i32 result takes no scales, `to`, `alpha` or float bias. Neither it
+      nor an i32 bias goes with parameters that vary along K, or with a `beta`
+      other than 0 and 1.
+    - C8: Parameters and rounding are as in C3 and C4 of `smalti.reorder`.
+    - C9: `accumulate` is f16, and so is the lhs.
 
     ```mlir
-    %y = smalti.matmul %x, %w transposed
-        : tensor<197x768xi8>, tensor<3072x768xi8> -> tensor<197x3072xi32>
+    %y = smalti.matmul %x, %w transposed from %groups bias(%b : tensor<3072xf32>)
+        : tensor<?x768xf16>, tensor<3072x768xi4> -> tensor<?x3072xf16>
     // Invalid (C3): K is 8 on the left and 4 on the right.
-    %z = smalti.matmul %a, %b : tensor<2x8xf32>, tensor<4x3xf32> -> tensor<2x3xf32>
+    %z = smalti.matmul %a, %c : tensor<2x8xf32>, tensor<4x3xf32> -> tensor<2x3xf32>
     ```
   }];
-  let arguments = (ins
+  let arguments = !con((ins
     AnyRankedTensor:$lhs,
+    Optional<Smalti_QuantizationType>:$lhs_from,
     AnyRankedTensor:$rhs,
+    Optional<Smalti_QuantizationType>:$rhs_from,
+    Optional<Smalti_QuantizationType>:$to,
     Optional<AnyRankedTensor>:$bias,
     UnitAttr:$transpose_lhs,
     UnitAttr:$transpose_rhs,
+    OptionalAttr<F32Attr>:$alpha,
+    OptionalAttr<F32Attr>:$beta,
+    OptionalAttr<TypeAttr>:$accumulate,
     OptionalAttr<Smalti_ConfigAttr>:$config
-  );
+  ), Smalti_Rounding<>.arguments);
   let results = (outs AnyRankedTensor:$result);
   let assemblyFormat = [{
-    $lhs (`transposed` $transpose_lhs^)? `,` $rhs (`transposed` $transpose_rhs^)?
-    (`bias` `(` $bias^ `:` type($bias) `)`)? attr-dict
-    `:` type($lhs) `,` type($rhs) `->` type($result)
+    $lhs (`transposed` $transpose_lhs^)? (`from` $lhs_from^)? `,`
+    $rhs (`transposed` $transpose_rhs^)? (`from` $rhs_from^)? (`to` $to^)?
+    (`bias` `(` $bias^ `:` type($bias) `)`)?
+    oilist(`alpha` $alpha | `beta` $beta | `accumulate` $accumulate |
+           }] # Smalti_Rounding<>.format # [{)
+    attr-dict `:` type($lhs) `,` type($rhs) `->` type($result)
+  }];
+  let builders = [OpBuilder<(ins "::mlir::Type":$type, "::mlir::Value":$lhs,
+    "::mlir::Value":$rhs, "::mlir::Value":$bias, "bool":$transposeLhs,
+    "bool":$transposeRhs), [{
+    build($_builder, $_state, type, lhs, nullptr, rhs, nullptr, nullptr, bias,
+          transposeLhs, transposeRhs, nullptr, nullptr, nullptr, nullptr,
+          Convention::Onnx, nullptr, false);
+  }]>];
+  let extraClassDeclaration = [{
+    Quantized getQuantized(Side side);
+    /// Which of the operand's own dimensions is K.
+    unsigned getDepthDim(Side side);
+    bool variesAlongK(Side side, Parameter parameter);
+    /// Whether the operands are integers with no parameter that varies along K.
+    bool hasExactSums();
+    /// The bias, unless there is none or `beta` is 0.
+    ::mlir::Value getUsedBias();
   }];
   let hasVerifier = 1;
   let hasFolder = 1;
@@ -57,7 +98,9 @@ def Smalti_Mmt4dOp : Smalti_Op<"mmt4d", [Pure]> {
     The sum is over k and k0, and accumulates as in `smalti.matmul`. The tiles
     may have any size.
 
-    - C1: The types are f32 to f32, f16 to f32, or i8 to i32.
+    - C1: Both operands are f32, f16 or bf16, and the result is that or f32; or
+      the lhs is i8, ui8 or i16, the rhs one of those, i4 or ui4, and the result
+      i32.
     - C2: Every tensor has rank 4, static tile sizes above 0, and no layout.
     - C3: Both operands have the same K and K0.
     - C4: The result's shape is M, N, M0, N0.

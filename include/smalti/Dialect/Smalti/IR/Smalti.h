@@ -16,6 +16,12 @@ namespace smalti {
 enum class Side : uint8_t { Lhs, Rhs };
 inline constexpr std::array kSides = {Side::Lhs, Side::Rhs};
 
+struct Parameter;
+struct Quantized;
+
+/// Integer sums are scaled in groups that are multiples of this along K.
+inline constexpr int64_t kIntegerGroupUnit = 32;
+
 /// Builds a scalar region's value from its arguments.
 using ScalarBuilder = function_ref<Value(ImplicitLocOpBuilder &, ValueRange)>;
 
@@ -38,6 +44,11 @@ namespace smalti {
 Layout getLayout(RankedTensorType type);
 /// The type of the array that holds a tensor of `type`.
 RankedTensorType getPhysicalType(RankedTensorType type);
+/// The mark of a physical tensor or a buffer that is an image, or null.
+ImageAttr getImage(Type type);
+bool isTexture(Value tensor);
+/// Whether the type has a layout or a texture that is yet to be materialized.
+bool hasLayout(Type type);
 /// How a scalar region sees an element of `type`, a tensor or a scalar:
 /// without its sign.
 Type getScalarType(Type type);
@@ -58,6 +69,11 @@ bool isIdentity(Region &region);
 Value buildIdentity(ImplicitLocOpBuilder &builder, ValueRange arguments);
 /// Widens a factor of a product, or a vector of them, to `element`.
 Value widenFactor(ImplicitLocOpBuilder &builder, Value factor, Type element);
+/// Whether the region yields more bits than its first argument has.
+bool widens(Region &region);
+
+/// Marks an argument that a caller may bind once, for many calls.
+inline constexpr StringLiteral kWeightAttrName = "smalti.weight";
 
 /// How loops index a tensor through `outer`, after `inner`. Unlike
 /// `AffineMap::compose`, this keeps each axis in the form of a digit.

@@ -8,31 +8,15 @@
 
 namespace smalti {
 
+struct Ukernel;
+
 /// Holds the words with which `--explain` gives the reason for a config.
 inline constexpr StringLiteral kReasonAttrName = "smalti.reason";
-
-/// Holds the program's own static K, once packing has padded it.
-inline constexpr StringLiteral kUnpaddedAttrName = "smalti.unpadded_k";
 
 struct Choice {
   ConfigAttr config;
   std::string reason;
 };
-
-/// Each completes `request`, or reports why it does not suit the target.
-FailureOr<Choice> chooseCpuConfig(ContractionOp op, plan::TargetAttr target,
-                                  ConfigAttr request);
-FailureOr<Choice> chooseGpuConfig(ContractionOp op, plan::TargetAttr target,
-                                  ConfigAttr request);
-FailureOr<Choice> chooseConfig(ContractionOp op, plan::TargetAttr target,
-                               ConfigAttr request);
-
-/// The op's config, if it is complete and suits the target. Else reports why.
-FailureOr<ConfigAttr> getCheckedConfig(ContractionOp op,
-                                       plan::TargetAttr target);
-
-/// Whether both sides lie as the ukernel of the op's checked config reads them.
-bool isPackedForUkernel(ContractionOp op, plan::TargetAttr target);
 
 /// The sizes that a heuristic plans for, guessing those not yet known.
 struct ProblemSize {
@@ -40,13 +24,33 @@ struct ProblemSize {
   int64_t batch = 1, m, n, k;
 };
 
+/// Each completes `request`, or reports why it does not suit the target.
+FailureOr<Choice> chooseCpuConfig(ContractionOp op, const ProblemSize &size,
+                                  plan::TargetAttr target, ConfigAttr request);
+FailureOr<Choice> chooseGpuConfig(ContractionOp op, const ProblemSize &size,
+                                  plan::TargetAttr target, ConfigAttr request);
+
+/// The op's narrow configs and then its own, if all are complete and suit the
+/// target. Else reports why.
+FailureOr<SmallVector<ConfigAttr>> getCheckedConfigs(ContractionOp op,
+                                                     plan::TargetAttr target);
+
+bool isKnownMultiple(OpFoldResult size, int64_t divisor);
+/// Whether the side can be packed ahead of the op.
+bool isWeight(ContractionOp op, Side side);
+/// Whether the side's factors take more memory than its first input.
+bool isCompressed(ContractionOp op, Side side);
+/// The bits in an element of the side's first input.
+int64_t getStoredBits(ContractionOp op, Side side);
 /// Whether K, rather than M or N, runs fastest in the side's first input.
 bool isKContiguous(ContractionOp op, Side side);
+/// Whether the ukernel can read the side as it lies in memory.
+bool isPackedFor(const Ukernel &ukernel, ContractionOp op, Side side);
 
 /// How one side's tile lies in a GPU's shared memory: in rows along the
 /// dimension that is contiguous in the operand.
 struct StagedTile {
-  StagedTile(ContractionOp op, ConfigAttr config, Side side, bool kContiguous);
+  StagedTile(Type element, int64_t extent, int64_t depth, bool kContiguous);
 
   Type element;
   bool kContiguous;
@@ -57,10 +61,13 @@ struct StagedTile {
   int64_t getBytes() const;
 };
 
+/// The type in which a GPU kernel of `family` keeps factors in shared memory.
+Type getStagedType(ContractionOp op, KernelFamily family);
+/// The element type of the op's cooperative matrices of sums, of `shape`.
+Type getMatrixSumType(ContractionOp op, plan::TargetAttr target,
+                      ArrayRef<int64_t> shape);
 /// The invocations in a workgroup.
 int64_t getWorkgroupSize(ConfigAttr config, plan::TargetAttr target);
-/// The shared memory through which one subgroup passes a row of sum fragments.
-int64_t getSumStagingBytes(ConfigAttr config);
 
 } // namespace smalti
 

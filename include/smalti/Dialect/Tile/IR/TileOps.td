@@ -84,6 +84,45 @@ def Tile_StoreOp : Tile_Op<"store"> {
   }];
 }
 
+def Tile_Texel : FixedVectorOfLengthAndType<[4], [I32]>;
+
+def Tile_TexelLoadOp : Tile_Op<"texel_load"> {
+  let summary = "Reads the bits of an image's texel, a word for each channel";
+  let arguments = (ins Arg<Tile_MemoryType, "", [MemRead]>:$memory,
+                       Index:$x, Index:$y, Index:$z);
+  let results = (outs Tile_Texel:$result);
+  let assemblyFormat = "$memory `[` $x `,` $y `,` $z `]` attr-dict `:` type($result)";
+}
+
+def Tile_TexelStoreOp : Tile_Op<"texel_store"> {
+  let summary = "Writes the bits of an image's texel";
+  let arguments = (ins Tile_Texel:$value, Arg<Tile_MemoryType, "", [MemWrite]>:$memory,
+                       Index:$x, Index:$y, Index:$z);
+  let assemblyFormat = [{
+    $value `,` $memory `[` $x `,` $y `,` $z `]` attr-dict `:` type($value)
+  }];
+}
+
+def Tile_DotOp : Tile_Op<"dot",
+    [Pure, AllTypesMatch<["lhs", "rhs"]>, AllTypesMatch<["sum", "result"]>]> {
+  let summary = "`sum` plus the products of two vectors' elements, on a GPU";
+  let description = [{
+    Floats are f32. Integers are signed, and wrap in i32.
+  }];
+  let arguments = (ins FixedVectorOfRankAndType<[1], [I8, I32, F32]>:$lhs,
+                       FixedVectorOfRankAndType<[1], [I8, I32, F32]>:$rhs,
+                       AnyTypeOf<[I32, F32]>:$sum);
+  let results = (outs AnyTypeOf<[I32, F32]>:$result);
+  let assemblyFormat = "$lhs `,` $rhs `,` $sum attr-dict `:` type($lhs) `->` type($result)";
+}
+
+def Tile_DotBytesOp : Tile_Op<"dot_bytes", [Pure]> {
+  let summary = "The sum of the products of two words' signed bytes";
+  let arguments = (ins I32:$lhs, I32:$rhs);
+  let results = (outs I32:$result);
+  let assemblyFormat = "$lhs `,` $rhs attr-dict";
+}
+
 def Tile_PrefetchOp : Tile_Op<"prefetch"> {
   let summary = "Starts a CPU reading the cache line at a byte offset";
   let description = [{
@@ -193,6 +232,17 @@ def Tile_MultiplyAddOp : Tile_Op<"multiply_add",
     qualified(type($rhs)) `->` qualified(type($result))
   }];
   let hasVerifier = 1;
+}
+
+def Tile_ScaleAddOp : Tile_Op<"scale_add", [Pure, AllTypesMatch<["sum", "result"]>]> {
+  let summary = "`sum + float(partial) * scales...`, element by element";
+  let description = [{
+    The scales have the type of the sum.
+  }];
+  let arguments = (ins Tile_FragmentType:$sum, Tile_FragmentType:$partial,
+                       Variadic<Tile_FragmentType>:$scales);
+  let results = (outs Tile_FragmentType:$result);
+  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
 }
 
 def Tile_UkernelOp : Tile_Op<"ukernel"> {

@@ -1,0 +1,136 @@
+#include "Fusion.h"
+
+#include "smalti/Dialect/Plan/IR/Plan.h"
+
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace smalti;
+
+/// With the result, these fill the push constants that every GPU has.
+static constexpr size_t kMaxInputsAndSizes = 14;
+/// Every GPU lets a kernel have four, and the result may be one.
+static constexpr int64_t kMaxTextures = 3;
+/// Past this, a kernel is long to compile and gains nothing from more fusion.
+static constexpr size_t kMaxBodyOps = 512;
+
+Body Body::of(FormOp op, Region &region, unsigned first, unsigned count) {
+  Body body{&region, {}};
+  SmallVector<AffineMap> maps = op.getMaps();
+  for (unsigned index : llvm::seq(first, first + count))
+    body.inputs.push_back({op.getInputs()[index], maps[index]});
+  return body;
+}
+
+Body Body::of(MapOp op) {
+  return of(op, op.getRegion(), 0, op.getInputs().size());
+}
+
+std::optional<Body> Body::reindexed(AffineMap index) const {
+  Body body = *this;
+  for (Indexed &input : body.inputs) {
+    input.map = composeIndexing(input.map, index);
+    if (!Layout::fromMap(input.map))
+      return std::nullopt;
+  }
+  return body;
+}
+
+FusedBody::FusedBody(const Body &producer, const Body &consumer,
+                     Indexed replaced)
+    : producer(*producer.region), consumer(*consumer.region) {
+  for (Indexed input : producer.inputs)
+    producerSlots.push_back(add(input));
+  for (Indexed input : consumer.inputs)
+    consumerSlots.push_back(input == replaced ? std::nullopt
+                                              : std::optional(add(input)));
+}
+
+unsigned FusedBody::add(Indexed input) {
+  if (!llvm::is_contained(inputs, input))
+    inputs.push_back(input);
+  return llvm::find(inputs, input) - inputs.begin();
+}
+
+SmallVector<Value> FusedBody::getTensors() const {
+  return llvm::map_to_vector(inputs,
+                             [](Indexed input) { return input.tensor; });
+}
+
+SmallVector<AffineMap> FusedBody::getMaps() const {
+  return llvm::map_to_vector(inputs, [](Indexed input) { return input.map; });
+}
+
+/// Whether sizes that a `?` hid from the verifier turn out to differ.
+static bool clashes(Indexed input, ArrayRef<int64_t> sizes) {
+  Layout layout = *Layout::fromMap(input.map);
+  return llvm::any_of(
+      llvm::zip_equal(layout.getFactors(), layout.getPhysicalShape(sizes),
+                      cast<ShapedType>(input.tensor.getType()).getShape()),
+      [](auto axis) {
+        auto [factor, extent, declared] = axis;
+        return factor.dim != Layout::kNoDim &&
+               failed(verifyCompatibleDims({extent, declared}));
+      });
+}
+
+bool FusedBody::fits(FormOp op, size_t dropped, ArrayRef<int64_t> sizes) const {
+  SmallVector<Value> tensors = getTensors();
+  if (isa<ContractionOp>(op))
+    llvm::append_range(tensors, op.getInputs());
+  return op->getNumOperands() - dropped + inputs.size() <= kMaxInputsAndSizes &&
+         llvm::count_if(tensors, isTexture) <= kMaxTextures &&
+         producer.front().getOperations().size() +
+                 consumer.front().getOperations().size() <=
+             kMaxBodyOps &&
+         llvm::none_of(inputs,
+                       [&](Indexed input) { return clashes(input, sizes); });
+}
+
+Value FusedBody::build(ImplicitLocOpBuilder &builder,
+                       ValueRange arguments) const {
+  SmallVector<Value> own(arguments.drop_back(inputs.size()));
+  arguments = arguments.take_back(inputs.size());
+  for (unsigned slot : producerSlots)
+    own.push_back(arguments[slot]);
+  Value produced = inlineScalarRegion(builder, producer, own);
+  return inlineScalarRegion(
+      builder, consumer,
+      llvm::map_to_vector(consumerSlots, [&](std::optional<unsigned> slot) {
+        return slot ? arguments[*slot] : produced;
+      }));
+}
+
+std::optional<Body> smalti::findProducerBody(FormOp consumer,
+                                             unsigned position) {
+  auto map = consumer.getInputs()[position].getDefiningOp<MapOp>();
+  if (!map || map.getRandom() || map.getMaximum())
+    return std::nullopt;
+  FormOp producer = map;
+  AffineMap written = producer.getMaps().back(),
+            read = consumer.getMaps()[position];
+  if (written.isPermutation())
+    return Body::of(map).reindexed(
+        composeIndexing(inversePermutation(written), read));
+  // An unpack that undoes a pack never reads the padding.
+  if (written == read && producer.getSizes() == consumer.getSizes())
+    return Body::of(map);
+  return std::nullopt;
+}
+
+void smalti::requireFit(FormOp producer, FormOp consumer, unsigned position) {
+  ImplicitLocOpBuilder builder(consumer.getLoc(), consumer);
+  Layout written = producer.getResultLayout(),
+         read = consumer.getInputLayout(position);
+  for (auto [made, wanted] :
+       llvm::zip_equal(written.getFactors(), read.getFactors())) {
+    OpFoldResult size = getExtent(builder, producer, made),
+                 expected = getExtent(builder, consumer, wanted);
+    if (size != expected)
+      plan::RequireOp::create(
+          builder,
+          getValueOrCreateConstantIndexOp(builder, builder.getLoc(), size),
+          getValueOrCreateConstantIndexOp(builder, builder.getLoc(), expected),
+          "a size of a parameter or an intermediate result");
+  }
+}
