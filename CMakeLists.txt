@@ -26,6 +26,7 @@ find_package(LLD REQUIRED CONFIG HINTS ${LLVM_LIBRARY_DIR}/cmake/lld)
 find_package(flatbuffers REQUIRED CONFIG)
 find_package(SPIRV-Tools REQUIRED CONFIG)
 find_package(Vulkan 1.4 REQUIRED)
+find_program(GLSLANG glslang REQUIRED)
 find_path(VMA_INCLUDE_DIR vma/vk_mem_alloc.h REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 

@@ -1,3 +1,6 @@
+add_library(smalti_limits MODULE EXCLUDE_FROM_ALL Limits.cpp)
+target_compile_options(smalti_limits PRIVATE -march=native)
+
 # Peers are optional: a suite says so when its peer is missing.
 find_path(DNNL_INCLUDE_DIR oneapi/dnnl/dnnl.hpp)
 find_library(DNNL_LIBRARY dnnl)

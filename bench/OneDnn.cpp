@@ -24,7 +24,7 @@ struct Primitive {
   dnnl::stream stream{getEngine()};
 };
 
-/// One side of a reorder. The pointers to parameters may be null.
+/// A tensor of a primitive. The pointers to parameters may be null.
 struct Operand {
   const char *type, *tag;
   void *data, *scales, *zeroPoint;
@@ -80,27 +80,33 @@ const char *peerVersion() {
 
 void peerSetThreads(int threads) { omp_set_num_threads(threads); }
 
-Primitive *peerMatmul(bool isInteger, int m, int n, int k, void *lhs, void *rhs,
-                      void *result) {
-  const dnnl::engine &engine = getEngine();
-  DataType operand = isInteger ? DataType::s8 : DataType::f32;
-  constexpr auto kRowMajor = memory::format_tag::ab;
-  memory source({{m, k}, operand, kRowMajor}, engine, lhs);
-  memory weights({{k, n}, operand, kRowMajor}, engine, rhs);
-  memory destination(
-      {{m, n}, isInteger ? DataType::s32 : DataType::f32, kRowMajor}, engine,
-      result);
+/// Null if oneDNN has no such product.
+Primitive *peerMatmul(int batch, int m, int n, int k, const Operand *lhs,
+                      const Operand *rhs, const Operand *result) try {
+  auto made = std::make_unique<Primitive>();
+  dnnl::primitive_attr attributes;
+  auto add = [&](int argument, Operand operand, int rows, int columns) {
+    operand.tag = batch == 1 ? "ab" : "abc";
+    addOperand(*made, attributes, argument,
+               batch == 1 ? memory::dims{rows, columns}
+                          : memory::dims{batch, rows, columns},
+               operand);
+    return made->arguments[argument].get_desc();
+  };
+  memory::desc plain = add(DNNL_ARG_WEIGHTS, *rhs, k, n);
   dnnl::matmul::primitive_desc description(
-      engine, source.get_desc(), {{k, n}, operand, memory::format_tag::any},
-      destination.get_desc());
+      getEngine(), add(DNNL_ARG_SRC, *lhs, m, k),
+      {plain.get_dims(), plain.get_data_type(), memory::format_tag::any},
+      add(DNNL_ARG_DST, *result, m, n));
+  made->primitive = dnnl::matmul(description);
 
-  memory packed(description.weights_desc(), engine);
-  auto *made = new Primitive{dnnl::matmul(description),
-                             {{DNNL_ARG_SRC, source},
-                              {DNNL_ARG_WEIGHTS, packed},
-                              {DNNL_ARG_DST, destination}}};
+  memory &weights = made->arguments[DNNL_ARG_WEIGHTS];
+  memory packed(description.weights_desc(), getEngine());
   dnnl::reorder(weights, packed).execute(made->stream, weights, packed);
-  return made;
+  weights = packed;
+  return made.release();
+} catch (const dnnl::error &) {
+  return nullptr;
 }
 
 /// Null if oneDNN has no such reorder. A `sumScale` of 0 leaves the sum out.

@@ -2,10 +2,10 @@
 
 import math
 from concurrent.futures import ThreadPoolExecutor
-from importlib.util import find_spec
 
 import numpy as np
 import onednn
+import ort
 from elementwise import Elementwise, Side, random_reorders
 from harness import Array, Settings, Table, Timer, aligned, host_timer, time_in_turn
 
@@ -95,41 +95,13 @@ def against_copy(settings: Settings, title: str, cases: list[Elementwise]) -> No
 
 
 def onnxruntime_timer(case: Elementwise, threads: int) -> Timer:
-    """QLinearAdd, with its tensors bound ahead so that little of Python is timed."""
-    import onnxruntime
-    from onnx import TensorProto, helper, numpy_helper
-
-    sides = dict(zip("abc", (*case.operands, case.result), strict=True))
-    constants = [
-        numpy_helper.from_array(values.reshape(()), f"{name}_{kind}")
-        for name, side in sides.items()
-        for kind, values in side.parameters(case.shape).items()
+    (a, b), c = case.operands, case.result
+    parameters = [
+        [values.reshape(()) for values in side.parameters(case.shape).values()]
+        for side in (a, b, c)
     ]
-    names = [constant.name for constant in constants]
-    node = helper.make_node(
-        "QLinearAdd", ["a", *names[:2], "b", *names[2:]], ["c"], domain="com.microsoft"
-    )
-    *inputs, output = (
-        helper.make_tensor_value_info(name, TensorProto.UINT8, case.shape) for name in sides
-    )
-    opsets = [helper.make_opsetid("", 21), helper.make_opsetid("com.microsoft", 1)]
-    graph = helper.make_graph([node], "add", inputs, [output], constants)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    model = helper.make_model(graph, opset_imports=opsets, ir_version=10).SerializeToString()
-    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-    binding = session.io_binding()
-    for name, array in zip("ab", case.inputs, strict=False):
-        binding.bind_cpu_input(name, array)
-    binding.bind_ortvalue_output(
-        "c", onnxruntime.OrtValue.ortvalue_from_shape_and_type(case.shape, np.uint8)
-    )
-
-    def run(repeats: int) -> None:
-        for _ in range(repeats):
-            session.run_with_iobinding(binding)
-
-    return host_timer(run)
+    operands = [case.inputs[0], *parameters[0], case.inputs[1], *parameters[1], *parameters[2]]
+    return ort.timer("QLinearAdd", operands, [0, 3], aligned(case.inputs[0]), threads)
 
 
 def against_onnxruntime(settings: Settings, machine: str) -> None:
@@ -156,7 +128,7 @@ def against_onnxruntime(settings: Settings, machine: str) -> None:
 
 def run(settings: Settings) -> None:
     machine = f"{smalti.devices()['cpu']}, {settings.threads} thread(s), in GB/s read and written."
-    if find_spec("onnxruntime") and find_spec("onnx"):
+    if ort.is_installed():
         against_onnxruntime(settings, machine)
     else:
         print("\nSkipped quantized addition: onnx or onnxruntime is not installed.")

@@ -1,9 +1,13 @@
 """What every suite shares: timing two sides in turn, and the table of results."""
 
+import ctypes
+import shutil
 import statistics
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,6 +25,14 @@ class Settings:
     only: str
     small: bool
     seed: int
+    avx2: bool
+
+
+@cache
+def load_library(name: str) -> ctypes.CDLL:
+    """One that the build has made from this folder's C++."""
+    tools = Path(shutil.which("smalti-run") or ".").parent
+    return ctypes.CDLL(str(tools.parent / "lib" / f"libsmalti_{name}.so"))
 
 
 def host_timer(run: Callable[[int], None]) -> Timer:
@@ -39,6 +51,17 @@ def host_timer(run: Callable[[int], None]) -> Timer:
         while time.perf_counter() < end:
             samples.append(sample(repeats))
         return statistics.median(samples)
+
+    return measure
+
+
+def warmed(run: Callable[[int], None]) -> Timer:
+    """The same for a GPU, whose clock takes half a second of load to rise."""
+    timer = host_timer(run)
+
+    def measure(seconds: float) -> float:
+        timer(0.5)
+        return timer(seconds)
 
     return measure
 

@@ -1,21 +1,19 @@
 """oneDNN as a peer, through the small C interface of OneDnn.cpp."""
 
 import ctypes
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
-from harness import Array
+from harness import Array, Timer, host_timer, load_library
+from products import Product
 
 _HANDLE = ctypes.c_void_p
 
 
 @cache
 def _library() -> ctypes.CDLL:
-    tools = Path(shutil.which("smalti-run") or ".").parent
-    library = ctypes.CDLL(str(tools.parent / "lib" / "libsmalti_onednn.so"))
+    library = load_library("onednn")
     library.peerVersion.restype = ctypes.c_char_p
     library.peerMatmul.restype = library.peerReorder.restype = _HANDLE
     return library
@@ -53,13 +51,15 @@ def _pointer(array: Array | None) -> ctypes.c_void_p:
     return _HANDLE(None if array is None else array.ctypes.data)
 
 
-def matmul(lhs: Array, rhs: Array, result: Array) -> Primitive:
+def time_product(product: Product, result: Array, threads: int) -> Timer | None:
     """The weights are packed here, outside any timing."""
-    (m, k), n = lhs.shape, rhs.shape[1]
-    handle = _library().peerMatmul(
-        lhs.dtype.kind == "i", m, n, k, _pointer(lhs), _pointer(rhs), _pointer(result)
+    set_threads(threads)
+    operands = (
+        ctypes.byref(Operand(element, "abc", array).fields())
+        for element, array in zip(product.elements, (*product.operands, result), strict=True)
     )
-    return Primitive(handle, lhs, result)
+    handle = _library().peerMatmul(product.batch, product.m, product.n, product.k, *operands)
+    return host_timer(Primitive(handle, product, result).run) if handle else None
 
 
 _TYPE_NAMES = {
@@ -70,7 +70,7 @@ _TYPE_NAMES = {
 
 @dataclass(frozen=True)
 class Operand:
-    """One side of a reorder. `data` is its physical array, with 4-bit elements packed."""
+    """A tensor of a primitive. `data` is its physical array, with 4-bit elements packed."""
 
     element: str
     tag: str

@@ -2,8 +2,10 @@
 
 #include "smalti/Driver/Driver.h"
 #include "smalti/Driver/HostTensor.h"
+#include "smalti/Driver/Tuner.h"
 
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/function.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/unique_ptr.h>
@@ -117,7 +119,8 @@ void bindFunction(nb::module_ &module) {
               double seconds) {
              double median = 0;
              withTensors(self, inputs, outputs, [&](Tensors in, Tensors out) {
-               median = self.benchmark(in, out, seconds).seconds;
+               median =
+                   self.benchmark(in, out, seconds, /*isWarm=*/false).seconds;
              });
              return median;
            })
@@ -134,6 +137,15 @@ NB_MODULE(_native, module) {
   module.def("devices", &Device::list);
   bindFunction(module);
 
+  nb::class_<Trial>(module, "Trial")
+      .def_ro("product", &Trial::product)
+      .def_ro("config", &Trial::config)
+      .def_ro("number", &Trial::number)
+      .def_ro("count", &Trial::count)
+      .def_ro("seconds", &Trial::seconds)
+      .def_ro("fault", &Trial::fault);
+  module.def("show_progress", &showProgress);
+
   nb::class_<Program>(module, "Program")
       .def_prop_ro("function_names", &Program::getFunctionNames)
       .def("function", &Program::getFunction);
@@ -141,12 +153,23 @@ NB_MODULE(_native, module) {
   nb::class_<Device>(module, "Device")
       .def(nb::init<const std::string &, uint32_t>())
       .def_prop_ro("description", &Device::getDescription)
-      .def("load", [](const Device &self, const std::string &name,
-                      const nb::bytes &contents,
-                      const std::vector<std::string> &without,
-                      const std::string &config) {
-        Source source = toSource(name, contents);
-        nb::gil_scoped_release release;
-        return self.load(source, {"", without, config});
-      });
+      .def("load",
+           [](const Device &self, const std::string &name,
+              const nb::bytes &contents,
+              const std::vector<std::string> &without,
+              const std::string &config, const std::string &tuning) {
+             Source source = toSource(name, contents);
+             nb::gil_scoped_release release;
+             return self.load(source, {"", without, config, tuning});
+           })
+      .def("tune",
+           [](const Device &self, const nb::bytes &contents,
+              const std::vector<std::string> &without,
+              const std::string &config, const std::string &tuning,
+              size_t trials, const std::function<void(Trial)> &onTrial) {
+             Source source = toSource("<source>", contents);
+             nb::gil_scoped_release release;
+             return tune(self, source, {"", without, config, tuning},
+                         {.trials = trials, .onTrial = onTrial});
+           });
 }

@@ -14,11 +14,24 @@ target_include_directories(SmaltiFormat SYSTEM INTERFACE
   ${CMAKE_CURRENT_BINARY_DIR} ${XXHASH_INCLUDE_DIR}
   $<TARGET_PROPERTY:flatbuffers::flatbuffers,INTERFACE_INCLUDE_DIRECTORIES>)
 
+foreach(type f16 bf16)
+  set(probe ${CMAKE_CURRENT_BINARY_DIR}/fragment_order_${type}.h)
+  add_custom_command(
+    OUTPUT ${probe}
+    COMMAND ${GLSLANG} --quiet --target-env vulkan1.3 -DIS_${type}
+            --variable-name fragment_order_${type} -o ${probe}
+            ${CMAKE_CURRENT_SOURCE_DIR}/vulkan/fragment_order.comp
+    DEPENDS vulkan/fragment_order.comp)
+  list(APPEND probes ${probe})
+endforeach()
+
 add_library(SmaltiVulkan OBJECT
+  ${probes}
   vulkan/Allocator.cpp
   vulkan/Buffer.cpp
   vulkan/Capabilities.cpp
   vulkan/Context.cpp
+  vulkan/FragmentOrders.cpp
   vulkan/Image.cpp
   vulkan/Pipelines.cpp
   vulkan/VulkanDevice.cpp
@@ -37,6 +50,7 @@ add_library(SmaltiRuntime SHARED
   Call.cpp
   Description.cpp
   Device.cpp
+  DiskCache.cpp
   Module.cpp
   Plan.cpp
   Sizes.cpp

@@ -74,22 +74,30 @@ Call::Prepared Call::bindWeights(Tensors weights) const {
   Sizes known(function);
   known.evaluate(bound.weights, /*onlyWeights=*/true);
   Device &device = prepared.module->getDevice();
-  auto upload = [&](size_t buffer) -> Kept {
-    if (!isWeight(buffer))
-      return {};
-    const smalti_tensor &weight = bound.weights[buffer];
-    size_t bytes = checkedBytes(weight);
-    std::vector<std::byte> fetched(weight.buffer ? bytes : 0);
-    if (weight.buffer)
-      weight.buffer->memory->read(fetched);
-    Kept copy{device.allocate(bytes), bytes};
-    copy.memory->write(
-        {weight.buffer ? fetched.data() : static_cast<std::byte *>(weight.data),
-         bytes});
-    return copy;
+  auto copy = [&](const void *data, size_t bytes) {
+    Kept own{device.allocate(bytes), bytes};
+    own.memory->write({static_cast<const std::byte *>(data), bytes});
+    return own;
   };
   runInitializer(device, prepared.module->getKernels(), function,
-                 format::Stage::Bind, known, bound.kept, upload);
+                 format::Stage::Bind, known, bound.kept,
+                 [&](size_t buffer) -> Kept {
+                   if (!isWeight(buffer))
+                     return {};
+                   const smalti_tensor &weight = bound.weights[buffer];
+                   size_t bytes = checkedBytes(weight);
+                   return weight.buffer ? Kept{weight.buffer->memory, bytes}
+                                        : copy(weight.data, bytes);
+                 });
+  // The caller may write to its buffers again.
+  for (size_t input = 0; input < declaredInputs.size(); ++input) {
+    if (Kept &own = bound.kept[input];
+        own.memory && bound.weights[input].buffer) {
+      std::vector<std::byte> fetched(own.bytes);
+      own.memory->read(fetched);
+      own = copy(fetched.data(), own.bytes);
+    }
+  }
   return bound;
 }
 
@@ -254,14 +262,14 @@ double Call::time(Tensors inputs, Tensors outputs, uint32_t repeats) {
 
 const std::string &Call::explain() {
   explanation.clear();
-  if (specialized)
-    for (const Launch &launch : launches)
-      explanation += prepared.module->getPlan()
-                         .kernels()
-                         ->Get(launch.kernel)
-                         ->explanation()
-                         ->str() +
-                     "\n";
+  if (!specialized)
+    return explanation;
+  for (const Launch &launch : launches) {
+    const format::Kernel &kernel =
+        *prepared.module->getPlan().kernels()->Get(launch.kernel);
+    if (!kernel.explanation()->empty())
+      explanation += kernel.explanation()->str() + "\n";
+  }
   return explanation;
 }
 

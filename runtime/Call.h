@@ -7,7 +7,7 @@
 
 struct smalti_buffer { // NOLINT(readability-identifier-naming)
   std::shared_ptr<smalti::runtime::Device> device;
-  std::unique_ptr<smalti::runtime::Memory> memory;
+  std::shared_ptr<smalti::runtime::Memory> memory;
   size_t bytes;
 };
 

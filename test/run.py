@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import tempfile
 from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
@@ -48,7 +49,9 @@ def main():
     total = Counter()
     for command in suites:
         report.unlink(missing_ok=True)
-        status = subprocess.run(command, env=os.environ | VALIDATION, check=False).returncode
+        with tempfile.TemporaryDirectory() as cache:
+            environment = os.environ | VALIDATION | {"SMALTI_CACHE_DIR": cache}
+            status = subprocess.run(command, env=environment, check=False).returncode
         total += count(report, status)
     skipped = f", {total['skipped']} skipped" if total["skipped"] else ""
     print(f"{total['passed']} passed, {total['failed']} failed{skipped}")

@@ -82,7 +82,9 @@ def SelectConfig : Pass<"smalti-select-config", "::mlir::ModuleOp"> {
   }];
   let options = [
     Option<"config", "config", "std::string", "",
-           "The fields of a #smalti.config, for ops that have none">
+           "The fields of a #smalti.config, for ops that have none">,
+    Option<"tuningFile", "tuning", "std::string", "",
+           "A file of tuned configs, for ops that have neither">
   ];
   let dependentDialects = ["::smalti::SmaltiDialect"];
 }

@@ -14,22 +14,20 @@ struct Resident {
     for (smalti_tensor &tensor : tensors) {
       if (!isNeeded || tensor.buffer)
         continue;
-      size_t bytes = smalti_tensor_bytes(&tensor);
-      check(smalti_buffer_create(device, bytes, &tensor.buffer));
-      copies.emplace_back(&tensor, Buffer(tensor.buffer, smalti_buffer_free));
-      check(smalti_buffer_write(tensor.buffer, tensor.data, bytes));
+      DeviceTensor &copy =
+          copies.emplace_back(tensor.data, DeviceTensor(device, tensor)).second;
+      copy.write(tensor.data);
+      tensor = copy.get();
     }
   }
 
   void download() const {
-    for (const auto &[tensor, buffer] : copies)
-      check(smalti_buffer_read(buffer.get(), tensor->data,
-                               smalti_tensor_bytes(tensor)));
+    for (const auto &[host, copy] : copies)
+      copy.read(host);
   }
 
-  using Buffer = std::unique_ptr<smalti_buffer, void (*)(smalti_buffer *)>;
   std::vector<smalti_tensor> tensors;
-  std::vector<std::pair<smalti_tensor *, Buffer>> copies;
+  std::vector<std::pair<void *, DeviceTensor>> copies;
 };
 
 struct OpenDevice {
@@ -70,7 +68,8 @@ public:
                              outputs.data(), outputs.size()));
   }
 
-  Timing benchmark(Tensors inputs, Tensors outputs, double seconds) override {
+  Timing benchmark(Tensors inputs, Tensors outputs, double seconds,
+                   bool isWarm) override {
     invoke(inputs, outputs);
     // Transfers between samples would let a GPU's clock fall.
     bool isGpu = !device.isCpu;
@@ -79,12 +78,14 @@ public:
     Timing timing = sample(
         [&](uint32_t repeats) {
           double each = 0;
+          if (!isGpu)
+            return timeInvocations(*this, inputs, outputs, repeats);
           check(smalti_call_time(call.get(), in.tensors.data(), inputs.size(),
                                  out.tensors.data(), outputs.size(), repeats,
                                  &each));
           return each;
         },
-        isGpu ? kGpuWarmUpSeconds : seconds / 4, seconds);
+        isGpu && !isWarm ? kGpuWarmUpSeconds : seconds / 4, seconds);
     out.download();
     return timing;
   }
@@ -131,6 +132,24 @@ private:
 
 } // namespace
 
+DeviceTensor::DeviceTensor(smalti_device *device, const smalti_tensor &type)
+    : tensor(type), buffer(nullptr, smalti_buffer_free) {
+  check(
+      smalti_buffer_create(device, smalti_tensor_bytes(&type), &tensor.buffer));
+  buffer.reset(tensor.buffer);
+  // The runtime reads an index on the host.
+  if (type.dtype != SMALTI_I64)
+    tensor.data = nullptr;
+}
+
+void DeviceTensor::write(const void *data) {
+  check(smalti_buffer_write(buffer.get(), data, smalti_tensor_bytes(&tensor)));
+}
+
+void DeviceTensor::read(void *data) const {
+  check(smalti_buffer_read(buffer.get(), data, smalti_tensor_bytes(&tensor)));
+}
+
 std::vector<smalti_tensor> Function::getWeights() const {
   std::vector<smalti_tensor> weights;
   for (size_t input = 0; input < getInputs().size(); ++input)
@@ -167,14 +186,29 @@ std::string Device::getDescription() const {
   return smalti_device_description(device.get());
 }
 
+DeviceTensor Device::allocate(const smalti_tensor &type) const {
+  if (!device)
+    throw Error(SMALTI_INVALID_ARGUMENT,
+                "the reference has no memory of its own");
+  return {device.get(), type};
+}
+
+DeviceTensor Device::upload(const smalti_tensor &host) const {
+  DeviceTensor copy = allocate(host);
+  copy.write(host.data);
+  return copy;
+}
+
 std::unique_ptr<Program> Device::load(const Source &source,
                                       PipelineOptions options) const {
   if ((!device || source.isCompiled()) &&
-      (!options.config.empty() || !options.without.empty()))
-    throw Error(SMALTI_INVALID_ARGUMENT,
-                "'config' and 'without' apply only when compiling, and ",
-                device ? source.name + " is already compiled"
-                       : "the reference compiles nothing");
+      (!options.config.empty() || !options.tuning.empty() ||
+       !options.without.empty()))
+    throw Error(
+        SMALTI_INVALID_ARGUMENT,
+        "'config', 'tuning' and 'without' apply only when compiling, and ",
+        device ? source.name + " is already compiled"
+               : "the reference compiles nothing");
   if (!device)
     return loadReference(source);
   options.target = getDescription();

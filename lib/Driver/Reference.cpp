@@ -11,7 +11,6 @@
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/Support/FormatVariadic.h"
 
-#include <chrono>
 #include <iomanip>
 #include <mutex>
 
@@ -113,14 +112,10 @@ public:
       writeTensor(result, output);
   }
 
-  Timing benchmark(Tensors inputs, Tensors outputs, double seconds) override {
+  Timing benchmark(Tensors inputs, Tensors outputs, double seconds,
+                   bool) override {
     auto time = [&](uint32_t repeats) {
-      auto start = std::chrono::steady_clock::now();
-      for (uint32_t i = 0; i < repeats; ++i)
-        invoke(inputs, outputs);
-      std::chrono::duration<double> elapsed =
-          std::chrono::steady_clock::now() - start;
-      return elapsed.count() / repeats;
+      return timeInvocations(*this, inputs, outputs, repeats);
     };
     return sample(time, /*warmUpSeconds=*/0, seconds);
   }

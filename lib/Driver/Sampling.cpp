@@ -7,10 +7,19 @@ using namespace smalti;
 static constexpr double kSamples = 16, kMaxRepeats = 2000;
 static constexpr size_t kMinSamples = 3;
 
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
+
+double smalti::timeInvocations(Function &function, Tensors inputs,
+                               Tensors outputs, uint32_t repeats) {
+  Clock::time_point start = Clock::now();
+  for (uint32_t i = 0; i < repeats; ++i)
+    function.invoke(inputs, outputs);
+  return Seconds(Clock::now() - start).count() / repeats;
+}
+
 Timing smalti::sample(const std::function<double(uint32_t)> &time,
                       double warmUpSeconds, double seconds) {
-  using Clock = std::chrono::steady_clock;
-  using Seconds = std::chrono::duration<double>;
   uint32_t repeats = 1;
   auto end = Clock::now() + Seconds(warmUpSeconds);
   do {

@@ -12,6 +12,10 @@ namespace smalti {
 Timing sample(const std::function<double(uint32_t)> &time, double warmUpSeconds,
               double seconds);
 
+/// The seconds that one of `repeats` whole calls takes.
+double timeInvocations(Function &function, Tensors inputs, Tensors outputs,
+                       uint32_t repeats);
+
 } // namespace smalti
 
 #endif // SMALTI_LIB_DRIVER_SAMPLING_H

@@ -22,11 +22,14 @@ struct NamedPipelineOptions : PassPipelineOptions<NamedPipelineOptions> {
   Option<std::string> config{
       *this, "config",
       llvm::cl::desc("The fields of a #smalti.config, for ops that have none")};
+  Option<std::string> tuning{*this, "tuning",
+                             llvm::cl::desc("A file of tuned configs")};
 
   PipelineOptions get(StringRef defaultTarget) const {
     return {target.empty() ? defaultTarget.str() : target.getValue(),
             {without.begin(), without.end()},
-            config};
+            config,
+            tuning};
   }
 };
 } // namespace
@@ -37,7 +40,7 @@ void smalti::buildImportPipeline(OpPassManager &passes) {
   passes.addPass(createCheckProgram());
 }
 
-void smalti::buildTilePipeline(OpPassManager &passes,
+void smalti::buildFormPipeline(OpPassManager &passes,
                                const PipelineOptions &options, StringRef kind) {
   buildImportPipeline(passes);
   passes.addNestedPass<func::FuncOp>(createCanonicalizerPass());
@@ -49,7 +52,12 @@ void smalti::buildTilePipeline(OpPassManager &passes,
   passes.addNestedPass<func::FuncOp>(createCSEPass());
   passes.addPass(createProveFormulas());
   passes.addPass(createMaterializeLayouts());
-  passes.addPass(createSelectConfig({options.config}));
+}
+
+void smalti::buildTilePipeline(OpPassManager &passes,
+                               const PipelineOptions &options, StringRef kind) {
+  buildFormPipeline(passes, options, kind);
+  passes.addPass(createSelectConfig({options.config, options.tuning}));
   passes.addPass(createAssignLayouts());
   passes.addNestedPass<func::FuncOp>(createCSEPass());
   passes.addPass(createFuseMaps());

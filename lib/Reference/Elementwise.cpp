@@ -116,6 +116,8 @@ FailureOr<Tensor> reference::run(BinaryOp op, const Frame &frame) {
 
 static double activate(UnaryKind kind, double x) {
   using std::numbers::pi, std::numbers::sqrt2;
+  if (std::isinf(x) && x < 0)
+    return 0;
   switch (kind) {
   case UnaryKind::Relu:
     return x < 0 ? 0 : x;

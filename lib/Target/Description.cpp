@@ -1,9 +1,9 @@
 #include "smalti/Target/Description.h"
 
+#include "smalti/Support/Json.h"
 #include "smalti/error.hpp"
 
 #include "mlir/IR/Builders.h"
-#include "llvm/Support/JSON.h"
 #include "llvm/Support/MemoryBuffer.h"
 
 using namespace smalti;
@@ -26,9 +26,6 @@ bool fromJSON(const json::Value &value, Description &into, json::Path path) {
 }
 } // namespace
 
-/// The JSON parser recurses, and a description has three brackets.
-static constexpr size_t kMaxBrackets = 64;
-
 StringRef smalti::getNamedDeviceKind(StringRef target) {
   StringRef kind = target.split(':').first;
   return kind == "cpu" || kind == "vulkan" ? kind : "";
@@ -45,9 +42,7 @@ static llvm::Expected<std::string> readDescription(StringRef target) {
           "' is not cpu, vulkan or vulkan:N, and cannot be read as a device "
           "description: " +
           file.getError().message());
-    StringRef text = (*file)->getBuffer();
-    text.consume_front("\xEF\xBB\xBF");
-    return text.str();
+    return (*file)->getBuffer().str();
   }
   try {
     smalti_device *device = nullptr;
@@ -71,20 +66,22 @@ smalti::describeTarget(MLIRContext *context, StringRef target,
         "in the device description" +
         (target.starts_with("{") ? "" : " " + target.str()) + ": " + why);
   };
-  if (StringRef(*text).count('[') + StringRef(*text).count('{') > kMaxBrackets)
-    return fail("it has too many brackets");
-  auto description = json::parse<Description>(*text, "description");
-  if (!description)
-    return fail(toString(description.takeError()));
+  llvm::Expected<json::Value> value = parseJson(*text);
+  if (!value)
+    return fail(toString(value.takeError()));
+  Description description;
+  if (json::Path::Root root("description");
+      !fromJSON(*value, description, root))
+    return fail(toString(root.getError()));
 
   Builder builder(context);
   SmallVector<StringRef> features;
-  for (StringRef feature : description->features)
+  for (StringRef feature : description.features)
     if (llvm::none_of(
             without, [&](StringRef name) { return feature.starts_with(name); }))
       features.push_back(feature);
   NamedAttrList limits;
-  for (const auto &[name, value] : description->limits) {
+  for (const auto &[name, value] : description.limits) {
     if (name.empty())
       return fail("a limit has no name");
     limits.append(name, builder.getI64IntegerAttr(value));
@@ -95,7 +92,7 @@ smalti::describeTarget(MLIRContext *context, StringRef target,
       context, [&](Diagnostic &diagnostic) { fault = diagnostic.str(); });
   if (auto attr = plan::TargetAttr::getChecked(
           [&] { return emitError(builder.getUnknownLoc()); }, context,
-          StringRef(description->kind), StringRef(description->model),
+          StringRef(description.kind), StringRef(description.model),
           builder.getStrArrayAttr(features), limits.getDictionary(context)))
     return attr;
   return fail(fault);

@@ -67,12 +67,11 @@ writeKernel(plan::VariantOp variant, plan::TargetAttr target,
     words = out.CreateVector(binary->words.data(), binary->words.size());
   }
   StringRef explanation = variant.getExplanation();
+  if (explanation.empty() && *variant.getTasks()->getResults().begin() != 0)
+    explanation = variant.getKernel().getSymName();
   auto entryString = out.CreateString(entry);
   return format::CreateKernel(
-      out, entryString,
-      out.CreateString(explanation.empty()
-                           ? variant.getKernel().getSymName().str()
-                           : explanation.str()),
+      out, entryString, out.CreateString(explanation.str()),
       variant.getScratchBytes(), words, variant.getSubgroupSize(),
       llvm::count_if(variant.getKernel().getBufferTypes(), getImage));
 }

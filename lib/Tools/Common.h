@@ -4,6 +4,7 @@
 #define SMALTI_LIB_TOOLS_COMMON_H
 
 #include "smalti/Driver/Driver.h"
+#include "smalti/Driver/Files.h"
 #include "smalti/Support/LLVM.h"
 
 #include "llvm/Support/CommandLine.h"
@@ -19,6 +20,9 @@ struct CommonFlags {
   cl::opt<std::string> config{
       "config", cl::value_desc("fields"), cl::cat(category),
       cl::desc("Override the heuristic, as in 'tile = [64, 64, 32]'")};
+  cl::opt<std::string> tuning{
+      "tuning", cl::value_desc("file"), cl::cat(category),
+      cl::desc("Take configs from this file of smalti-run --tune")};
   cl::list<std::string> without{
       "without", cl::value_desc("feature"), cl::CommaSeparated,
       cl::cat(category),
@@ -33,10 +37,6 @@ struct CommonFlags {
 /// throws is printed, and makes the exit status 1.
 int runTool(int argc, char **argv, CommonFlags &flags, StringRef overview,
             function_ref<void()> body);
-
-std::string readFile(StringRef path);
-/// Replaces the file in one step, so that a failure leaves the old one.
-void writeFile(StringRef path, StringRef contents);
 
 } // namespace smalti
 

@@ -1,5 +1,6 @@
 #include "Common.h"
 #include "TensorText.h"
+#include "smalti/Driver/Tuner.h"
 #include "smalti/Tools/Npy.h"
 #include "smalti/Tools/Tools.h"
 
@@ -45,6 +46,13 @@ struct RunFlags : CommonFlags {
   cl::opt<bool> explain{
       "explain", cl::cat(category),
       cl::desc("Print each dispatch's kernel, tile and reason")};
+  cl::opt<bool> tune{
+      "tune", cl::cat(category),
+      cl::desc("Try configs for each product, add the fastest to the --tuning "
+               "file, and exit")};
+  cl::opt<unsigned> trials{
+      "trials", cl::init(TunerOptions().trials), cl::cat(category),
+      cl::desc("The most configs that --tune tries for a product")};
   cl::opt<bool> listDevices{"list-devices", cl::cat(category),
                             cl::desc("Print the devices, and exit")};
   cl::opt<bool> describeDevice{
@@ -129,7 +137,8 @@ getViews(const std::vector<HostTensor> &tensors) {
 
 static void printBenchmark(Function &function, Tensors inputs,
                            Tensors outputs) {
-  Timing timing = function.benchmark(inputs, outputs, /*seconds=*/1);
+  Timing timing =
+      function.benchmark(inputs, outputs, /*seconds=*/1, /*isWarm=*/false);
   auto bytes = static_cast<double>(function.countKeptBytes());
   for (Tensors tensors : {inputs, outputs})
     for (const smalti_tensor &tensor : tensors)
@@ -204,6 +213,14 @@ int smalti::runMain(int argc, char **argv) {
             llvm::outs() << llvm::left_justify(name, 11) << model << "\n";
         } else if (flags.describeDevice) {
           llvm::outs() << Device(flags.device, flags.threads).getDescription();
+        } else if (flags.tune) {
+          if (flags.tuning.empty())
+            throw Error(SMALTI_INVALID_ARGUMENT,
+                        "name the file to write with --tuning");
+          llvm::outs() << tune(
+              Device(flags.device, flags.threads), flags.readProgram(),
+              flags.getOptions(),
+              {.trials = flags.trials, .onTrial = showProgress});
         } else {
           run(flags.readProgram(), flags.getOptions(), flags.get());
         }

@@ -3,39 +3,9 @@
 #include "smalti/Reference/ScalarEvaluator.h"
 #include "smalti/Target/Tensors.h"
 
-#include "mlir/AsmParser/AsmParser.h"
-
 #include <charconv>
 
 using namespace smalti;
-
-static Type getElementType(smalti_dtype dtype) {
-  static MLIRContext context(MLIRContext::Threading::DISABLED);
-  return parseType(smalti_dtype_name(dtype), &context);
-}
-
-static HostTensor fillTensor(const smalti_tensor &type,
-                             function_ref<uint64_t(int64_t)> getBits) {
-  HostTensor tensor(type);
-  void *data = tensor.get().data;
-  std::memset(data, 0, smalti_tensor_bytes(&type));
-  for (int64_t index : llvm::seq(countElements(type)))
-    writeElement(data, index, smalti_dtype_bits(type.dtype), getBits(index));
-  return tensor;
-}
-
-HostTensor smalti::makeRandomTensor(const smalti_tensor &type,
-                                    std::mt19937_64 &random) {
-  Type element = getElementType(type.dtype);
-  // A type without a sign is for scales.
-  std::uniform_real_distribution<double> uniform(
-      type.dtype == SMALTI_F8E8M0FNU ? 0.125 : -1, 1);
-  return fillTensor(type, [&](int64_t) {
-    return element.isInteger()
-               ? random()
-               : reference::fromDouble(uniform(random), element);
-  });
-}
 
 static uint64_t parseElement(StringRef text, smalti_dtype dtype, Type element) {
   double value = 0;

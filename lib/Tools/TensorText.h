@@ -3,15 +3,9 @@
 #ifndef SMALTI_LIB_TOOLS_TENSORTEXT_H
 #define SMALTI_LIB_TOOLS_TENSORTEXT_H
 
-#include "smalti/Driver/HostTensor.h"
-#include "smalti/Support/LLVM.h"
-
-#include <random>
+#include "smalti/Driver/Filling.h"
 
 namespace smalti {
-
-/// Integers over their whole range, or floats from -1 to 1.
-HostTensor makeRandomTensor(const smalti_tensor &type, std::mt19937_64 &random);
 
 /// From "2x3xf32" (random), "2x3xf32=1" (all ones) or "3xi8=1,-2,3". Nothing if
 /// `text` does not start with such a type.

@@ -3,7 +3,7 @@
 import json
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -142,23 +142,52 @@ def compile(
     threads: int | None = None,
     config: str = "",
     without: Sequence[str] = (),
+    tuning: str | os.PathLike[str] = "",
 ) -> Module:
     """Compiles MLIR, from any stage of the pipeline, and loads it on `device`.
 
     `device` is "cpu", "vulkan", "vulkan:N" or "reference". `config` overrides the
     heuristic, as in "tile = [64, 64, 32]". `without` compiles as if the device
-    lacked the features that start with any of its strings.
+    lacked the features that start with any of its strings. `tuning` is a file that
+    `tune` has written.
     """
-    contents = source.encode() if isinstance(source, str) else source
-    features = [without] if isinstance(without, str) else list(without)
-    return Module(_open(device, threads).load("<source>", contents, features, config))
+    options = _as_list(without), config, os.fspath(tuning)
+    return Module(_open(device, threads).load("<source>", _as_bytes(source), *options))
+
+
+def tune(
+    source: str | bytes,
+    tuning: str | os.PathLike[str],
+    device: str = "cpu",
+    *,
+    threads: int | None = None,
+    config: str = "",
+    without: Sequence[str] = (),
+    trials: int = 32,
+    on_trial: Callable[[_native.Trial], object] = _native.show_progress,
+) -> str:
+    """Times up to `trials` configs of each product, and adds the fastest to the file `tuning`.
+
+    Only those that agree with `config` are tried. Returns a line for each product.
+    """
+    options = _as_list(without), config, os.fspath(tuning)
+    return _open(device, threads).tune(_as_bytes(source), *options, max(trials, 0), on_trial)
+
+
+def _as_bytes(source: str | bytes) -> bytes:
+    return source.encode() if isinstance(source, str) else source
+
+
+def _as_list(names: Sequence[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
 
 
 def load(
     path: str | os.PathLike[str], device: str = "cpu", *, threads: int | None = None
 ) -> Module:
     """Loads a .smalti file, or compiles a file of MLIR."""
-    return Module(_open(device, threads).load(os.fspath(path), Path(path).read_bytes(), [], ""))
+    contents = Path(path).read_bytes()
+    return Module(_open(device, threads).load(os.fspath(path), contents, [], "", ""))
 
 
 def devices() -> dict[str, str]:

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from numpy.typing import NDArray
@@ -25,6 +25,16 @@ class Function:
     def benchmark(self, inputs: _Arrays, outputs: _Arrays, seconds: float, /) -> float: ...
     def explain(self) -> str: ...
 
+class Trial:
+    product: str
+    config: str
+    number: int
+    count: int
+    seconds: float
+    fault: str
+
+def show_progress(trial: Trial, /) -> None: ...
+
 class Program:
     @property
     def function_names(self) -> list[str]: ...
@@ -35,5 +45,15 @@ class Device:
     @property
     def description(self) -> str: ...
     def load(
-        self, name: str, contents: bytes, without: Sequence[str], config: str, /
+        self, name: str, contents: bytes, without: Sequence[str], config: str, tuning: str, /
     ) -> Program: ...
+    def tune(
+        self,
+        contents: bytes,
+        without: Sequence[str],
+        config: str,
+        tuning: str,
+        trials: int,
+        on_trial: Callable[[Trial], object],
+        /,
+    ) -> str: ...

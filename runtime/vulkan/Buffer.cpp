@@ -18,9 +18,7 @@ static void checkResult(VkResult result) {
 }
 
 Buffer::Buffer(Context &context, size_t bytes, Use use)
-    : context(context), bytes(bytes),
-      mapped(use == Use::Staging || context.properties.deviceType !=
-                                        vk::PhysicalDeviceType::eDiscreteGpu) {
+    : context(context), bytes(bytes) {
   static std::atomic<uint64_t> created = 0;
   serial = ++created;
   context.checkProcess();
@@ -28,15 +26,22 @@ Buffer::Buffer(Context &context, size_t bytes, Use use)
   vk::BufferCreateInfo buffer({},
                               alignUp(std::max<size_t>(bytes, 1), kAlignment),
                               Usage::eTransferSrc | Usage::eTransferDst);
-  if (use == Use::Kernels)
+  if (use != Use::Staging)
     buffer.usage |= Usage::eStorageBuffer | Usage::eShaderDeviceAddress;
 
   VmaAllocationCreateInfo memory{};
-  memory.usage = use == Use::Staging ? VMA_MEMORY_USAGE_AUTO_PREFER_HOST
-                                     : VMA_MEMORY_USAGE_AUTO_PREFER_DEVICE;
-  if (mapped)
+  bool isOnHost = use == Use::Staging || use == Use::Download;
+  memory.usage = isOnHost ? VMA_MEMORY_USAGE_AUTO_PREFER_HOST
+                          : VMA_MEMORY_USAGE_AUTO_PREFER_DEVICE;
+  if (isOnHost ||
+      context.properties.deviceType != vk::PhysicalDeviceType::eDiscreteGpu)
     memory.flags = VMA_ALLOCATION_CREATE_HOST_ACCESS_RANDOM_BIT |
                    VMA_ALLOCATION_CREATE_MAPPED_BIT;
+  else if (use == Use::Upload)
+    memory.flags =
+        VMA_ALLOCATION_CREATE_HOST_ACCESS_SEQUENTIAL_WRITE_BIT |
+        VMA_ALLOCATION_CREATE_HOST_ACCESS_ALLOW_TRANSFER_INSTEAD_BIT |
+        VMA_ALLOCATION_CREATE_MAPPED_BIT;
 
   using Limits = vk::PhysicalDeviceVulkan11Properties;
   uint64_t limit =
@@ -47,12 +52,14 @@ Buffer::Buffer(Context &context, size_t bytes, Use use)
     throw Error(SMALTI_OUT_OF_MEMORY, "cannot allocate ", bytes,
                 " bytes: ", context.capabilities.description.model, " allows ",
                 limit, " in one piece");
+  VmaAllocationInfo made{};
   if (vmaCreateBufferWithAlignment(context.allocator.get(), buffer, &memory,
                                    kAlignment, &handle, &allocation,
-                                   nullptr) != VK_SUCCESS)
+                                   &made) != VK_SUCCESS)
     throw Error(SMALTI_OUT_OF_MEMORY, "cannot allocate ", bytes, " bytes on ",
                 context.capabilities.description.model);
-  if (use == Use::Kernels)
+  mapped = made.pMappedData != nullptr;
+  if (use != Use::Staging)
     address = context.device.getBufferAddress({getHandle()});
 }
 

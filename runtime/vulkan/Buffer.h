@@ -11,6 +11,10 @@ public:
   enum class Use : uint8_t {
     /// Kernels address it. The host can map it unless the GPU is discrete.
     Kernels,
+    /// The same, but the host can write it if a discrete GPU allows that.
+    Upload,
+    /// Kernels address it in the host's memory.
+    Download,
     /// The host maps it, to copy to or from a buffer that it cannot.
     Staging,
   };
@@ -35,7 +39,7 @@ private:
 
   Context &context;
   size_t bytes;
-  bool mapped;
+  bool mapped = false;
   VkBuffer handle = nullptr;
   VmaAllocation allocation = nullptr;
   uint64_t address = 0;

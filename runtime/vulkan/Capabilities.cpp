@@ -30,9 +30,15 @@ static std::string getTypeName(vk::ComponentTypeKHR type, bool hasBFloat16) {
   }
 }
 
+std::string smalti::runtime::vulkan::formatShape(
+    const vk::CooperativeMatrixPropertiesKHR &matrix) {
+  return std::to_string(matrix.MSize) + "x" + std::to_string(matrix.NSize) +
+         "x" + std::to_string(matrix.KSize);
+}
+
 /// Adds features such as "cooperative-matrix 16x8x32 i8 i8 i32".
 static void describeMatrices(const vk::raii::PhysicalDevice &device,
-                             bool hasBFloat16, Description &description) {
+                             bool hasBFloat16, Capabilities &capabilities) {
   for (const auto &shape : device.getCooperativeMatrixPropertiesKHR()) {
     std::array types = {getTypeName(shape.AType, hasBFloat16),
                         getTypeName(shape.BType, hasBFloat16),
@@ -41,10 +47,10 @@ static void describeMatrices(const vk::raii::PhysicalDevice &device,
         shape.saturatingAccumulation || shape.CType != shape.ResultType ||
         std::ranges::any_of(types, &std::string::empty))
       continue;
-    description.features.insert(
-        "cooperative-matrix " + std::to_string(shape.MSize) + "x" +
-        std::to_string(shape.NSize) + "x" + std::to_string(shape.KSize) + " " +
-        types[0] + " " + types[1] + " " + types[2]);
+    capabilities.matrices.push_back(shape);
+    capabilities.description.features.insert(
+        "cooperative-matrix " + formatShape(shape) + " " + types[0] + " " +
+        types[1] + " " + types[2]);
   }
 }
 
@@ -154,7 +160,7 @@ Capabilities::Capabilities(const vk::raii::PhysicalDevice &device) {
         device.getFeatures2<Features10, BFloat16Features>()
             .get<BFloat16Features>()
             .shaderBFloat16CooperativeMatrix;
-    describeMatrices(device, hasBFloat16, description);
+    describeMatrices(device, hasBFloat16, *this);
   } else {
     features.unlink<MatrixFeatures>();
   }
@@ -166,8 +172,8 @@ Capabilities::Capabilities(const vk::raii::PhysicalDevice &device) {
   } else {
     features.unlink<BFloat16Features>();
   }
-  description.features.insert("subgroup-size " +
-                              std::to_string(properties11.subgroupSize));
+  subgroupSize = properties11.subgroupSize;
+  description.features.insert("subgroup-size " + std::to_string(subgroupSize));
 
   const vk::PhysicalDeviceLimits &limits = properties.properties.limits;
   uint32_t workgroupSize = std::min(limits.maxComputeWorkGroupInvocations,

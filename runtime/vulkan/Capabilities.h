@@ -20,8 +20,14 @@ struct Capabilities {
       vk::PhysicalDeviceShaderBfloat16FeaturesKHR>
       features;
   std::vector<const char *> extensions;
+  /// Those that `description` lists.
+  std::vector<vk::CooperativeMatrixPropertiesKHR> matrices;
+  uint32_t subgroupSize = 0;
   bool canRequireSubgroupSize = false;
 };
+
+/// As in "16x8x32".
+std::string formatShape(const vk::CooperativeMatrixPropertiesKHR &matrix);
 
 } // namespace smalti::runtime::vulkan
 

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <optional>
@@ -121,6 +122,12 @@ void Context::submit(const vk::raii::CommandBuffer &commands,
     std::scoped_lock lock(queueMutex);
     queue.submit(vk::SubmitInfo({}, {}, *commands), fence);
   }
+  // A thread that sleeps takes longer to wake than a small call takes to run.
+  using Clock = std::chrono::steady_clock;
+  for (auto end = Clock::now() + std::chrono::microseconds(100);
+       properties.deviceType != vk::PhysicalDeviceType::eCpu &&
+       Clock::now() < end && fence.getStatus() == vk::Result::eNotReady;)
+    ;
   // Vulkan promises that this returns, by throwing, if the device is lost.
   while (device.waitForFences(*fence, true, UINT64_MAX) == vk::Result::eTimeout)
     ;
@@ -138,7 +145,6 @@ Commands::Commands(Context &context)
 void Commands::begin() {
   pool.reset();
   buffer.begin({});
-  barrier();
 }
 
 void Commands::barrier() {

@@ -50,7 +50,8 @@ private:
 struct Commands {
   explicit Commands(Context &context);
 
-  /// Starts the buffer afresh, ordered after all earlier work.
+  /// Starts the buffer afresh. It needs no barrier, since every submission is
+  /// waited for.
   void begin();
   /// Orders all work recorded so far before all that follows.
   void barrier();

@@ -1,5 +1,6 @@
 #include "vulkan/Pipelines.h"
 
+#include "DiskCache.h"
 #include "format/Module_generated.h"
 #include "smalti/error.hpp"
 #include "vulkan/VulkanStream.h"
@@ -66,27 +67,63 @@ std::unique_ptr<Stream> Pipelines::createStream() {
   return std::make_unique<VulkanStream>(context, *this);
 }
 
-vk::Pipeline Pipelines::getPipeline(uint32_t index) {
-  std::scoped_lock lock(mutex);
-  if (*pipelines[index])
-    return pipelines[index];
+template <typename Range>
+static std::string_view asText(const Range &range) {
+  return {reinterpret_cast<const char *>(range.data()),
+          range.size() * sizeof(range[0])};
+}
 
-  const format::Kernel &kernel = *module.kernels()->Get(index);
-  vk::raii::ShaderModule shader(
-      context.device,
-      {{}, kernel.spirv()->size() * sizeof(uint32_t), kernel.spirv()->data()});
-  vk::PipelineShaderStageCreateInfo stage({}, kCompute, shader,
-                                          kernel.entry()->c_str());
+vk::raii::Pipeline vulkan::createPipeline(const Context &context,
+                                          const Shader &shader,
+                                          vk::PipelineLayout layout,
+                                          uint32_t layoutImages) {
+  vk::raii::ShaderModule module(
+      context.device, {{}, shader.spirv.size_bytes(), shader.spirv.data()});
+  std::vector<vk::SpecializationMapEntry> entries;
+  while (entries.size() < shader.constants.size())
+    entries.emplace_back(entries.size(), entries.size() * sizeof(uint32_t),
+                         sizeof(uint32_t));
+  vk::SpecializationInfo constants(entries.size(), entries.data(),
+                                   shader.constants.size_bytes(),
+                                   shader.constants.data());
+  vk::PipelineShaderStageCreateInfo stage({}, kCompute, module, shader.entry,
+                                          &constants);
   vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo subgroup(
-      kernel.subgroup_size());
-  if (kernel.subgroup_size() != 0) {
+      shader.subgroupSize);
+  if (shader.subgroupSize != 0) {
     stage.flags = vk::PipelineShaderStageCreateFlagBits::eRequireFullSubgroups;
     if (context.capabilities.canRequireSubgroupSize)
       stage.pNext = &subgroup;
   }
-  pipelines[index] =
-      vk::raii::Pipeline(context.device, nullptr,
-                         vk::ComputePipelineCreateInfo({}, stage, layout));
+
+  // A file for each pipeline, so that writers have nothing to merge.
+  const vk::PhysicalDeviceProperties &device = context.properties;
+  std::array numbers = {device.vendorID, device.deviceID, device.driverVersion,
+                        shader.subgroupSize, layoutImages};
+  CacheEntry entry("pipelines",
+                   std::array{asText(numbers), asText(device.pipelineCacheUUID),
+                              asText(shader.spirv), asText(shader.constants)});
+  std::optional<std::string> stored = entry.read();
+  std::string_view start = stored ? *stored : std::string_view();
+  vk::raii::PipelineCache cache(context.device,
+                                {{}, start.size(), start.data()});
+  vk::raii::Pipeline pipeline(context.device, cache,
+                              vk::ComputePipelineCreateInfo({}, stage, layout));
+  if (!stored)
+    entry.write(asText(cache.getData()));
+  return pipeline;
+}
+
+vk::Pipeline Pipelines::getPipeline(uint32_t index) {
+  std::scoped_lock lock(mutex);
+  const format::Kernel &kernel = *module.kernels()->Get(index);
+  if (!*pipelines[index])
+    pipelines[index] =
+        createPipeline(context,
+                       {{kernel.spirv()->data(), kernel.spirv()->size()},
+                        kernel.entry()->c_str(),
+                        kernel.subgroup_size()},
+                       layout, maxImages);
   return pipelines[index];
 }
 

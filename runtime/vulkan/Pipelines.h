@@ -6,6 +6,20 @@
 
 namespace smalti::runtime::vulkan {
 
+struct Shader {
+  std::span<const uint32_t> spirv;
+  const char *entry;
+  /// 0 if any will do.
+  uint32_t subgroupSize;
+  /// The specialization constants, by their IDs.
+  std::span<const uint32_t> constants = {};
+};
+
+/// Takes the driver's work from the cache on disk, or leaves it there.
+vk::raii::Pipeline createPipeline(const Context &context, const Shader &shader,
+                                  vk::PipelineLayout layout,
+                                  uint32_t layoutImages);
+
 /// A module's kernels. The driver compiles each when it is first needed, so a
 /// variant that never runs costs nothing.
 class Pipelines : public Kernels {

@@ -1,5 +1,6 @@
 #include "smalti/error.hpp"
 #include "vulkan/Buffer.h"
+#include "vulkan/FragmentOrders.h"
 #include "vulkan/Pipelines.h"
 #include "vulkan/Vulkan.h"
 
@@ -12,7 +13,11 @@ namespace {
 class VulkanDevice : public Device {
 public:
   VulkanDevice(std::unique_ptr<Instance> instance, size_t index)
-      : context(std::make_unique<Context>(std::move(instance), index)) {}
+      : context(std::make_unique<Context>(std::move(instance), index)),
+        description(context->capabilities.description) {
+    for (const std::string &order : measureFragmentOrders(*context))
+      description.features.insert(order);
+  }
 
   ~VulkanDevice() override {
     // A child process has none of the driver's threads to shut down.
@@ -20,9 +25,7 @@ public:
       std::ignore = context.release();
   }
 
-  const Description &getDescription() const override {
-    return context->capabilities.description;
-  }
+  const Description &getDescription() const override { return description; }
   std::unique_ptr<Memory> allocate(size_t bytes) override {
     return std::make_unique<Buffer>(*context, bytes, Buffer::Use::Kernels);
   }
@@ -32,6 +35,7 @@ public:
 
 private:
   std::unique_ptr<Context> context;
+  Description description;
 };
 
 } // namespace

@@ -21,6 +21,15 @@ VulkanStream::~VulkanStream() {
   descriptors.release();
 }
 
+/// A copy on the device takes tens of microseconds to start, so a small
+/// argument goes where both sides can reach it.
+static Buffer::Use chooseUse(size_t bytes, Direction direction) {
+  constexpr size_t kMaxUpload = 512 << 10, kMaxDownload = 128 << 10;
+  if (direction == Direction::In)
+    return bytes <= kMaxUpload ? Buffer::Use::Upload : Buffer::Use::Kernels;
+  return bytes <= kMaxDownload ? Buffer::Use::Download : Buffer::Use::Kernels;
+}
+
 uint64_t VulkanStream::bindHost(size_t slot, std::span<std::byte> host,
                                 Direction direction) {
   mirrors.resize(std::max(mirrors.size(), slot + 1));
@@ -30,8 +39,8 @@ uint64_t VulkanStream::bindHost(size_t slot, std::span<std::byte> host,
       (!mirror.buffer || mirror.buffer->getBytes() < host.size())) {
     isRecorded = false;
     mirror = {};
-    auto buffer =
-        std::make_unique<Buffer>(context, host.size(), Buffer::Use::Kernels);
+    auto buffer = std::make_unique<Buffer>(context, host.size(),
+                                           chooseUse(host.size(), direction));
     if (!buffer->isMapped())
       mirror.staging =
           std::make_unique<Buffer>(context, host.size(), Buffer::Use::Staging);

@@ -2,7 +2,13 @@ import pytest
 from support import TARGETS
 
 
-@pytest.fixture(params=TARGETS, ids=lambda target: target.name)
+def pytest_generate_tests(metafunc):
+    if "target" in metafunc.fixturenames:
+        targets = TARGETS + getattr(metafunc.module, "MORE_TARGETS", [])
+        metafunc.parametrize("target", targets, indirect=True, ids=lambda target: target.name)
+
+
+@pytest.fixture
 def target(request):
     """Each device, and each with features masked off."""
     if reason := request.param.missing():

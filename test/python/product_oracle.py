@@ -106,6 +106,12 @@ class Matmul:
             and not self.rhs.varies_along(-2)
         )
 
+    def family(self, target, factor):
+        """`factor` is the type in which the kernel should multiply."""
+        has_weights = self.rhs.source != "input" and self.rhs.values.shape[-2] != 1
+        has_weights &= self.rhs.source == "weight" or self.rhs.values.size > 0
+        return target.family(factor, self.lhs.values.shape[-2], has_weights)
+
     def expected(self):
         bias = None if self.beta == 0 else self.bias
         if self.has_exact_sums:

@@ -34,7 +34,7 @@ class Target:
     def compile(self, source, **options):
         return smalti.compile(source, self.device, without=self.without, **options)
 
-    def family(self, element, rows):
+    def family(self, element, rows, has_weights=False):
         """How --explain starts the kernel of a product of `element` with that M."""
         if self.device == "cpu":
             isa = "avx512" if (self.name, element != "i8") == ("avx512vnni", True) else self.name
@@ -45,6 +45,8 @@ class Target:
             f" {element} {element} " in feature
             for feature in smalti.describe(self.device)["features"]
         )
+        if has_matrices and has_weights and element != "i8" and self.has("fragment-order"):
+            return "cooperative-matrix-direct"
         if rows <= (2 if has_matrices else 8):
             return "matrix-vector"
         return "cooperative-matrix" if has_matrices else "register-tile"
@@ -59,6 +61,8 @@ TARGETS = [
     Target("vulkan-minimal", "vulkan", ("cooperative", "storage", "int", "float", "dot")),
     Target("reference", "reference"),
 ]
+# For the tests of products, which name it in MORE_TARGETS.
+STAGED = Target("vulkan-staged", "vulkan", ("fragment-order",))
 
 
 def tensor(shape, element, tag=None):

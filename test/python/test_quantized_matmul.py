@@ -11,11 +11,12 @@ from product_oracle import (
     exact_values,
     pick,
 )
-from support import random_tag
+from support import STAGED, random_tag
 
 from smalti._arrays import DTYPES
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+MORE_TARGETS = [STAGED]
 FLOATS = ["f32", "f16", "bf16"]
 
 
@@ -34,9 +35,8 @@ def add_bias(rng, case, element):
 
 
 def check(target, case, factor, is_open):
-    """`factor` is the type in which the kernel should multiply."""
     result, dispatches = case.run(target, is_open)
-    assert target.family(factor, case.lhs.values.shape[-2]) in dispatches[-1]
+    assert case.family(target, factor) in dispatches[-1]
     # The order of a sum decides the sign of a zero.
     expected = physical(case.expected(), case.tag)
     assert_same_bits(np.where(result == 0, expected * (expected == 0), result), expected)
@@ -136,12 +136,13 @@ def test_one_copy_of_the_weights_serves_every_size(target, stored):
     kernels = set()
     for rows in (1, 2, 7, 16, 33, 70, 130, 0, 600):
         case.lhs.values = exact_values(rng, (rows, 160), element)
-        (dispatch,) = main.explain(case.lhs.values).splitlines()
-        assert target.family(element, rows) in dispatch
+        *packs, dispatch = main.explain(case.lhs.values).splitlines()
+        assert len(packs) <= (rows > 16)
+        assert case.family(target, element) in dispatch
         kernels.add(dispatch)
         np.testing.assert_array_equal(main(case.lhs.values), case.expected())
     if target.device != "reference":
-        assert len(kernels) >= 3
+        assert len(kernels) >= 2
         assert main.kept_bytes <= 1.3 * rhs.values.nbytes
 
 

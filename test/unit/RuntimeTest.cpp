@@ -7,7 +7,9 @@
 
 #include <algorithm>
 #include <array>
+#include <future>
 #include <map>
+#include <memory>
 
 using smalti::check;
 using Floats = std::vector<float>;
@@ -20,14 +22,38 @@ static constexpr const char *kProgram = R"(
     return %y : tensor<?x4xf32>
   })";
 
-static const std::string &getFile(const std::string &target) {
-  static std::map<std::string, std::string> files;
-  if (!files.contains(target)) {
+static constexpr const char *kProgramWithWeights = R"(
+  func.func @main(%a: tensor<?x?xf32>, %b: tensor<?x4xf32> {smalti.weight})
+      -> tensor<?x4xf32> {
+    %y = smalti.matmul %a, %b
+        : tensor<?x?xf32>, tensor<?x4xf32> -> tensor<?x4xf32>
+    return %y : tensor<?x4xf32>
+  }
+  func.func @around(%a: tensor<1x4xf32> {smalti.weight}, %x: tensor<1x4xf32>,
+                    %b: tensor<1x4xf32> {smalti.weight}) -> tensor<1x4xf32> {
+    %ax = smalti.binary mul %a, %x
+        : tensor<1x4xf32>, tensor<1x4xf32> -> tensor<1x4xf32>
+    %y = smalti.binary add %ax, %b
+        : tensor<1x4xf32>, tensor<1x4xf32> -> tensor<1x4xf32>
+    return %y : tensor<1x4xf32>
+  }
+  func.func @constant(%x: tensor<1x4xf32>) -> tensor<1x4xf32> {
+    %c = arith.constant dense<[[1.0, 2.0, 3.0, 4.0]]> : tensor<1x4xf32>
+    %y = smalti.binary add %x, %c
+        : tensor<1x4xf32>, tensor<1x4xf32> -> tensor<1x4xf32>
+    return %y : tensor<1x4xf32>
+  })";
+
+static const std::string &getFile(const std::string &target,
+                                  const char *program = kProgram) {
+  static std::map<std::pair<std::string, std::string>, std::string> files;
+  std::string &file = files[{target, program}];
+  if (file.empty()) {
     smalti::PipelineOptions options;
     options.target = target;
-    files[target] = smalti::compile({"program", kProgram}, options);
+    file = smalti::compile({"program", program}, options);
   }
-  return files[target];
+  return file;
 }
 
 static smalti_tensor matrix(int64_t rows, int64_t columns,
@@ -64,8 +90,9 @@ struct Product {
         expected(m * kColumns),
         inputs{matrix(m, k, lhs.data()), matrix(k, kColumns, rhs.data())},
         output(matrix(m, kColumns, result.data())) {
-    int64_t next = m;
-    for (Floats *values : {&lhs, &rhs})
+    // Products of one K have the same rhs.
+    int64_t next = k;
+    for (Floats *values : {&rhs, &lhs})
       for (float &value : *values)
         value = static_cast<float>((next++ * 7 % 11) - 5);
     for (int64_t row = 0; row < m; ++row)
@@ -77,6 +104,11 @@ struct Product {
 
   smalti_error *invoke(smalti_call *call) const {
     return smalti_call_invoke(call, inputs.data(), 2, &output, 1);
+  }
+
+  /// For a call that already has the rhs.
+  smalti_error *invokeBound(smalti_call *call) const {
+    return smalti_call_invoke(call, inputs.data(), 1, &output, 1);
   }
 
   Floats lhs, rhs, result, expected;
@@ -98,7 +130,7 @@ protected:
   void open() {
     check(smalti_device_open(GetParam().c_str(), 0, &device));
     // The module must not point into the file, which is wiped.
-    std::string file = getFile(GetParam());
+    std::string file = getFile(GetParam(), program);
     check(smalti_module_load(device, file.data(), file.size(), &module));
     std::ranges::fill(file, 0);
     check(smalti_call_create(module, "main", &call));
@@ -119,10 +151,54 @@ protected:
     return values;
   }
 
+  const char *program = kProgram;
   smalti_device *device = nullptr;
   smalti_module *module = nullptr;
   smalti_call *call = nullptr;
   std::vector<smalti_buffer *> buffers;
+};
+
+struct FreeCall {
+  void operator()(smalti_call *call) const { smalti_call_free(call); }
+};
+using OwnedCall = std::unique_ptr<smalti_call, FreeCall>;
+
+class Weights : public Runtime {
+protected:
+  Weights() { program = kProgramWithWeights; }
+
+  OwnedCall create(const char *function) const {
+    smalti_call *created = nullptr;
+    check(smalti_call_create(module, function, &created));
+    return OwnedCall(created);
+  }
+
+  static OwnedCall bind(const smalti_call *unbound,
+                        const std::vector<smalti_tensor> &weights) {
+    smalti_call *bound = nullptr;
+    check(smalti_call_bind(unbound, weights.data(), weights.size(), &bound));
+    return OwnedCall(bound);
+  }
+
+  /// Binds the rhs of every `Product` of this K, then wipes and frees it.
+  OwnedCall bindRhs(int64_t k) const {
+    Product product(1, k);
+    OwnedCall bound = bind(call, {product.inputs[1]});
+    std::ranges::fill(product.rhs, 0);
+    return bound;
+  }
+
+  static OwnedCall copy(const OwnedCall &original) {
+    smalti_call *copied = nullptr;
+    check(smalti_call_copy(original.get(), &copied));
+    return OwnedCall(copied);
+  }
+
+  static void expectProduct(const OwnedCall &bound, int64_t m, int64_t k) {
+    Product product(m, k);
+    check(product.invokeBound(bound.get()));
+    EXPECT_EQ(product.result, product.expected) << m << "x" << k;
+  }
 };
 
 } // namespace
@@ -309,5 +385,173 @@ TEST_P(Runtime, HandlesCanBeFreedInAnyOrder) {
   } while (std::ranges::next_permutation(order).found);
 }
 
+TEST_P(Runtime, BindingNoWeightsGivesTheSameFunction) {
+  smalti_call *bound = nullptr;
+  check(smalti_call_bind(call, nullptr, 0, &bound));
+  smalti_call_free(std::exchange(call, bound));
+  Product product(3, 5);
+  check(product.invoke(call));
+  EXPECT_EQ(product.result, product.expected);
+  EXPECT_EQ(smalti_call_kept_bytes(call), 0U);
+}
+
+TEST_P(Weights, ABoundCallTakesTheOtherInputs) {
+  OwnedCall unbound = create("around");
+  for (size_t input = 0; input < 4; ++input)
+    EXPECT_EQ(smalti_call_is_weight(unbound.get(), input),
+              input == 0 || input == 2);
+
+  Floats a = {1, 2, 3, 4}, x = {5, 6, 7, 8}, b = {10, 20, 30, 40}, y(4);
+  OwnedCall bound =
+      bind(unbound.get(), {matrix(1, 4, a.data()), matrix(1, 4, b.data())});
+  size_t count = 0;
+  smalti_call_inputs(bound.get(), &count);
+  EXPECT_EQ(count, 1U);
+  EXPECT_FALSE(smalti_call_is_weight(bound.get(), 0));
+
+  // No kernel packs these weights, so the call must have copies.
+  std::ranges::fill(a, 0);
+  std::ranges::fill(b, 0);
+  smalti_tensor input = matrix(1, 4, x.data()), output = matrix(1, 4, y.data());
+  check(smalti_call_invoke(bound.get(), &input, 1, &output, 1));
+  EXPECT_EQ(y, Floats({15, 32, 51, 72}));
+}
+
+TEST_P(Weights, OneBindingServesEveryNumberOfRows) {
+  for (int64_t k : {0, 5, 64}) {
+    OwnedCall bound = bindRhs(k);
+    for (int64_t m : {3, 1, 0, 8, 9, 130, 3})
+      expectProduct(bound, m, k);
+  }
+}
+
+TEST_P(Weights, BindingsAreIndependent) {
+  OwnedCall first = bindRhs(5), second = bindRhs(9);
+  expectProduct(first, 3, 5);
+  expectProduct(second, 3, 9);
+  expectProduct(first, 3, 5);
+}
+
+TEST_P(Weights, AnUnboundCallPacksThemEachTime) {
+  OwnedCall bound = bindRhs(5);
+  Product product(3, 5);
+  check(product.invoke(call));
+  EXPECT_EQ(product.result, product.expected);
+
+  std::ranges::fill(product.rhs, 0);
+  check(product.invoke(call));
+  EXPECT_EQ(product.result, Floats(3 * kColumns));
+  check(product.invokeBound(bound.get()));
+  EXPECT_EQ(product.result, product.expected);
+}
+
+TEST_P(Weights, MayComeFromABuffer) {
+  Product product(3, 5);
+  smalti_tensor &weight = product.inputs[1];
+  moveToDevice(weight);
+  OwnedCall bound = bind(call, {weight});
+  std::ranges::fill(product.rhs, 0);
+  check(smalti_buffer_write(weight.buffer, product.rhs.data(),
+                            smalti_tensor_bytes(&weight)));
+  smalti_buffer_free(std::exchange(buffers, {}).front());
+  expectProduct(bound, 3, 5);
+}
+
+TEST_P(Weights, CopiesRunOnSeparateThreads) {
+  OwnedCall bound = bindRhs(33);
+  auto repeat = [](const OwnedCall &own, int64_t rows) {
+    for (int64_t i = 0; i < 20; ++i)
+      expectProduct(own, rows + (i % 3), 33);
+  };
+  std::future<void> first =
+      std::async(std::launch::async, repeat, copy(bound), 1);
+  std::future<void> second =
+      std::async(std::launch::async, repeat, copy(bound), 40);
+  bound.reset();
+  first.get();
+  second.get();
+}
+
+TEST_P(Weights, KeptBytesCountOnePackedCopy) {
+  // Packing may pad N to a whole panel.
+  constexpr size_t kDepth = 64, kWidestPanel = 64;
+  OwnedCall bound = bindRhs(kDepth);
+  size_t bytes = smalti_call_kept_bytes(bound.get());
+  EXPECT_GE(bytes, kDepth * kColumns * sizeof(float));
+  EXPECT_LE(bytes, kDepth * kWidestPanel * sizeof(float));
+  for (int64_t m : {1, 130})
+    expectProduct(bound, m, kDepth);
+  EXPECT_EQ(smalti_call_kept_bytes(bound.get()), bytes);
+  EXPECT_EQ(smalti_call_kept_bytes(copy(bound).get()), bytes);
+  EXPECT_EQ(smalti_call_kept_bytes(call), 0U);
+  EXPECT_EQ(smalti_call_kept_bytes(create("constant").get()),
+            4 * sizeof(float));
+}
+
+TEST_P(Weights, RefusesWrongWeightsAndRecovers) {
+  Product product(3, 5), small(3, 4);
+  moveToDevice(small.inputs[1]);
+  smalti_call *bound = nullptr;
+  for (size_t count : {0, 2})
+    EXPECT_TRUE(
+        isRefused(smalti_call_bind(call, product.inputs.data(), count, &bound),
+                  "1 weight"));
+
+  auto bindWith = [&](auto change) {
+    smalti_tensor weight = product.inputs[1];
+    change(weight);
+    return smalti_call_bind(call, &weight, 1, &bound);
+  };
+  EXPECT_TRUE(
+      isRefused(bindWith([](auto &w) { w.dtype = SMALTI_I32; }), "weight 0"));
+  EXPECT_TRUE(isRefused(bindWith([](auto &w) { w.rank = 1; }), "weight 0"));
+  EXPECT_TRUE(isRefused(bindWith([](auto &w) { w.shape[1] = 3; }), "weight 0"));
+  EXPECT_TRUE(isRefused(bindWith([](auto &w) { w.data = nullptr; }),
+                        "weight 0 of 'main' has neither data nor a buffer"));
+  EXPECT_TRUE(
+      isRefused(bindWith([&](auto &w) { w.buffer = small.inputs[1].buffer; }),
+                "needs 80 bytes"));
+  EXPECT_EQ(bound, nullptr);
+  expectProduct(bindRhs(5), 3, 5);
+}
+
+TEST_P(Weights, ABoundCallRefusesInputsThatDoNotFit) {
+  OwnedCall bound = bindRhs(5);
+  EXPECT_TRUE(isRefused(Product(3, 5).invoke(bound.get()), "1 input"));
+  EXPECT_TRUE(isRefused(Product(3, 6).invokeBound(bound.get()), "dimension"));
+  expectProduct(bound, 3, 5);
+}
+
+TEST_P(Weights, HandlesCanBeFreedInAnyOrder) {
+  // The device and the module go together, to keep the orders few.
+  enum Handle : uint8_t { Owners, Unbound, Bound, Copy };
+  std::array order = {Owners, Unbound, Bound, Copy};
+  do {
+    if (!device)
+      open();
+    OwnedCall bound = bindRhs(5), copied = copy(bound);
+    for (Handle handle : order) {
+      if (handle == Owners) {
+        smalti_device_free(std::exchange(device, nullptr));
+        smalti_module_free(std::exchange(module, nullptr));
+      }
+      if (handle == Unbound)
+        smalti_call_free(std::exchange(call, nullptr));
+      if (handle == Bound)
+        bound.reset();
+      if (handle == Copy)
+        copied.reset();
+      if (call)
+        expectProduct(bindRhs(5), 3, 5);
+      if (bound)
+        expectProduct(bound, 3, 5);
+      if (copied)
+        expectProduct(copied, 3, 5);
+    }
+  } while (std::ranges::next_permutation(order).found);
+}
+
 INSTANTIATE_TEST_SUITE_P(Devices, Runtime, testing::Values("cpu", "vulkan"),
+                         [](const auto &device) { return device.param; });
+INSTANTIATE_TEST_SUITE_P(Devices, Weights, testing::Values("cpu", "vulkan"),
                          [](const auto &device) { return device.param; });

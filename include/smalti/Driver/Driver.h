@@ -57,9 +57,10 @@ public:
   /// The outputs' types for these inputs, without memory.
   virtual std::vector<smalti_tensor> infer(Tensors inputs) = 0;
   virtual void invoke(Tensors inputs, Tensors outputs) = 0;
-  /// Warms the device up and then times runs for about `seconds`, with the
-  /// tensors resident on it.
-  virtual Timing benchmark(Tensors inputs, Tensors outputs, double seconds) = 0;
+  /// Times runs for about `seconds`, with the tensors resident on the device.
+  /// That is warmed up first, unless it has been busy until now.
+  virtual Timing benchmark(Tensors inputs, Tensors outputs, double seconds,
+                           bool isWarm) = 0;
   /// A line for each dispatch, at the shapes last given.
   virtual std::string explain() = 0;
   /// The multiplications and additions in its products, at those shapes.
@@ -72,6 +73,21 @@ public:
   virtual std::vector<std::string> getFunctionNames() const = 0;
   /// The function keeps what it needs of the program alive.
   virtual std::unique_ptr<Function> getFunction(const std::string &name) = 0;
+};
+
+/// A tensor in a device's memory.
+class DeviceTensor {
+public:
+  /// Leaves the elements unset.
+  DeviceTensor(smalti_device *device, const smalti_tensor &type);
+
+  const smalti_tensor &get() const { return tensor; }
+  void write(const void *data);
+  void read(void *data) const;
+
+private:
+  smalti_tensor tensor;
+  std::unique_ptr<smalti_buffer, void (*)(smalti_buffer *)> buffer;
 };
 
 /// One of the runtime's devices, or "reference", the interpreter.
@@ -88,6 +104,8 @@ public:
   /// names.
   std::unique_ptr<Program> load(const Source &source,
                                 PipelineOptions options) const;
+  DeviceTensor allocate(const smalti_tensor &type) const;
+  DeviceTensor upload(const smalti_tensor &host) const;
 
 private:
   /// Null for the reference.

@@ -13,6 +13,8 @@ struct PipelineOptions {
   std::vector<std::string> without;
   /// The fields of a #smalti.config, for products that have none.
   std::string config;
+  /// The path of a file of tuned configs, or empty.
+  std::string tuning;
 };
 
 } // namespace smalti

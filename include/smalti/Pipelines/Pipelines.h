@@ -10,8 +10,11 @@ namespace smalti {
 
 /// From upstream ops to Smalti's, refusing what cannot be compiled.
 void buildImportPipeline(OpPassManager &passes);
-/// From there to planned functions and tile-level kernels. `kind`, unless
-/// empty, is the kind of device that the target must be.
+/// On from there to fused inner forms of physical arrays. `kind`, unless empty,
+/// is the kind of device that the target must be.
+void buildFormPipeline(OpPassManager &passes, const PipelineOptions &options,
+                       StringRef kind);
+/// On from there to planned functions and tile-level kernels.
 void buildTilePipeline(OpPassManager &passes, const PipelineOptions &options,
                        StringRef kind);
 void buildSpirvPipeline(OpPassManager &passes);

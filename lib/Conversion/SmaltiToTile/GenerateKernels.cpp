@@ -46,11 +46,15 @@ namespace {
 /// The calls that one variant of a kernel serves.
 struct Specialty {
   /// Null for a map.
-  ConfigAttr config;
+  ConfigAttr config = {};
   /// Whether it takes a run-time N and K to be multiples of `kAlignedSize`.
   bool isAligned = false;
   /// Whether it is the one for every call that is left.
   bool isLast = false;
+  /// Whether it reads a contraction's copy of the lhs.
+  bool readsCopy = false;
+  /// Whether it does nothing, for a call that does not need a map.
+  bool isIdle = false;
 };
 
 using Conditions = llvm::SmallSetVector<AffineExpr, 4>;
@@ -77,6 +81,9 @@ static FailureOr<Operands> getOperands(FormOp op, unsigned inputCount,
     if (specialty.config && specialty.config.getUpTo() != 0 && fromLast == 2)
       conditions.insert(
           (specialty.config.getUpTo() - *index).getExpr(op.getContext()));
+    if (specialty.readsCopy && fromLast == 2)
+      conditions.insert((*index - cast<ContractionOp>(*op).getCopiedFrom())
+                            .getExpr(op.getContext()));
     operands.sizes.push_back(*index);
     operands.padded.push_back(result.separates(dim)
                                   ? index->roundUp(result.getPadMultiple(dim))
@@ -105,6 +112,22 @@ static FailureOr<Operands> getOperands(FormOp op, unsigned inputCount,
   return operands;
 }
 
+/// Leaves the op with one lhs: its own, or the copy.
+static void resolveCopy(ContractionOp op, bool readsCopy) {
+  Value copy = op.getCopy();
+  if (!copy)
+    return;
+  FormOp form = op;
+  SmallVector<AffineMap> maps = form.getMaps();
+  auto *own = maps.end() - 2 - op.getEpilogueInputs().size();
+  AffineMap map = *own;
+  maps.erase(own);
+  form.setMaps(maps);
+  op.getCopyMutable().clear();
+  if (readsCopy)
+    op.setFactor(Side::Lhs, copy, map);
+}
+
 static FailureOr<Launch> generateProduct(KernelBuilder &builder,
                                          ContractionOp op, ConfigAttr config,
                                          const Operands &operands) {
@@ -117,6 +140,7 @@ static FailureOr<Launch> generateProduct(KernelBuilder &builder,
   case KernelFamily::Ukernel:
     return generateUkernelProduct(builder, product);
   case KernelFamily::CooperativeMatrix:
+  case KernelFamily::DirectMatrix:
     return generateMatrixProduct(builder, product);
   case KernelFamily::RegisterTile:
     return generateRegisterProduct(builder, product);
@@ -200,14 +224,22 @@ static LogicalResult generate(plan::VariantOp variant,
                         body.getArguments().take_back(kernel.getNumSizes()));
   builder.setInsertionPointToStart(&body);
 
+  if (auto contraction = dyn_cast<ContractionOp>(*op))
+    resolveCopy(contraction, specialty.readsCopy);
   Conditions conditions;
   FailureOr<Operands> operands =
       getOperands(op, kernel.getNumBuffers() - 1, body, specialty, conditions);
   if (failed(operands))
     return failure();
   auto map = dyn_cast<MapOp>(*op);
+  if (specialty.isIdle) {
+    ArrayRef<int64_t> needed = *map.getNeededFrom();
+    conditions.insert(
+        (needed[1] - 1 - operands->sizes[needed[0]]).getExpr(op.getContext()));
+  }
   FailureOr<Launch> launch =
-      !map               ? generateProduct(builder, cast<ContractionOp>(*op),
+      specialty.isIdle   ? Launch{0, target.isCpu() ? 0 : 1, 0, ""}
+      : !map             ? generateProduct(builder, cast<ContractionOp>(*op),
                                            specialty.config, *operands)
       : map.getMaximum() ? generateMaximum(builder, map, *operands)
                          : generateMap(builder, map, *operands);
@@ -217,7 +249,8 @@ static LogicalResult generate(plan::VariantOp variant,
 
   variant.setTasks(AffineMap::get(0, kernel.getNumSizes(),
                                   launch->tasks.getExpr(op.getContext())));
-  variant.setExplanation(explain(op, specialty, *launch));
+  if (!specialty.isIdle)
+    variant.setExplanation(explain(op, specialty, *launch));
   variant.setWorkgroupSize(launch->workgroupSize);
   variant.setSubgroupSize(launch->subgroupSize);
   tensorBody.erase();
@@ -234,8 +267,12 @@ static LogicalResult generate(plan::VariantOp variant,
 static FailureOr<SmallVector<Specialty>>
 listSpecialties(FormOp form, plan::TargetAttr target) {
   auto op = dyn_cast<ContractionOp>(*form);
-  if (!op)
-    return SmallVector<Specialty>{{nullptr, false, true}};
+  if (!op) {
+    SmallVector<Specialty> specialties = {{.isLast = true}};
+    if (cast<MapOp>(*form).getNeededFrom())
+      specialties.insert(specialties.begin(), {.isIdle = true});
+    return specialties;
+  }
   FailureOr<SmallVector<ConfigAttr>> configs = getCheckedConfigs(op, target);
   if (failed(configs))
     return failure();
@@ -247,12 +284,24 @@ listSpecialties(FormOp form, plan::TargetAttr target) {
                          ShapedType::isDynamic(op.getStaticSizes().back()) &&
                          isPadded(Side::Rhs) && !isPadded(Side::Lhs);
   SmallVector<Specialty> specialties;
-  for (ConfigAttr config : *configs)
-    specialties.push_back({config, gainsByAligning});
+  ConfigAttr general = configs->back();
+  for (ConfigAttr config : *configs) {
+    bool readsCopy =
+        op.getCopy() &&
+        (config.getUpTo() == 0 ||
+         config.getUpTo() >= static_cast<int64_t>(op.getCopiedFrom()));
+    specialties.push_back({.config = config,
+                           .isAligned = gainsByAligning,
+                           .readsCopy = readsCopy});
+    if (op.getCopy() && !readsCopy)
+      general = config.withUpTo(0);
+  }
   if (gainsByAligning && configs->size() > 1)
     specialties.push_back({configs->front()});
-  if (gainsByAligning)
-    specialties.push_back({configs->back()});
+  if (gainsByAligning && op.getCopy())
+    specialties.push_back({.config = configs->back(), .readsCopy = true});
+  if (gainsByAligning || op.getCopy())
+    specialties.push_back({general});
   specialties.back().isLast = true;
   return specialties;
 }

@@ -41,6 +41,10 @@ public:
   }
 
 private:
+  /// The quotient and the remainder, if the terms that `divisor` does not
+  /// divide are known to stay below it.
+  std::optional<std::pair<Index, Index>> splitAt(int64_t divisor) const;
+
   AffineExpr symbolic;
   int64_t constant = 0;
 };

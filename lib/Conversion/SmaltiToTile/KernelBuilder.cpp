@@ -142,6 +142,18 @@ Values KernelBuilder::loop(Index count, ValueRange initial,
   return op.getResults();
 }
 
+Values
+KernelBuilder::loopInTurns(Index count, Index worker, int64_t workers,
+                           ValueRange initial,
+                           function_ref<Values(Index, ValueRange)> body) {
+  Index turns = count.isMultipleOf(workers)
+                    ? count.floorDiv(workers)
+                    : fix(count + (workers - 1) - worker).floorDiv(workers);
+  return loop(turns, initial, [&](Index turn, ValueRange state) {
+    return body((turn * workers) + worker, state);
+  });
+}
+
 void KernelBuilder::ifLess(Index a, Index b, function_ref<void()> then,
                            function_ref<void()> otherwise) {
   if (Index difference = a - b; difference.isConstant() || b == 0) {

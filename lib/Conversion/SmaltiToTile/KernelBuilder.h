@@ -47,6 +47,11 @@ public:
   /// A loop that carries values from one trip to the next.
   Values loop(Index count, ValueRange initial,
               function_ref<Values(Index, ValueRange)> body);
+  /// The same for those of `count` trips that fall to one of `workers`, who
+  /// take turns.
+  Values loopInTurns(Index count, Index worker, int64_t workers,
+                     ValueRange initial,
+                     function_ref<Values(Index, ValueRange)> body);
   /// Has a workgroup of `invocations` do each of `count` jobs once.
   void shareOut(Index count, int64_t invocations,
                 function_ref<void(Index)> job);

@@ -1,7 +1,9 @@
 // The GPU's product on cooperative matrices. Each subgroup keeps a grid of sum
-// fragments, and feeds them from the tiles staged in shared memory.
+// fragments, and feeds them from tiles staged in shared memory, or directly
+// from the buffers.
 
 #include "Staging.h"
+#include "Streaming.h"
 
 #include "smalti/Support/Expr.h"
 
@@ -31,9 +33,10 @@ public:
     launch.workgroupSize =
         getWorkgroupSize(product.config, builder.getTarget());
     launch.subgroupSize = builder.getTarget().getSubgroupSize();
-    launch.summary = llvm::formatv(
-        "cooperative-matrix {0}, tile {1}, {2} a subgroup", formatShape(shape),
-        formatShape(tile), formatShape(subtile));
+    launch.summary = llvm::formatv("{0} {1}, tile {2}, {3} a subgroup",
+                                   product.config.getFamilyName().getValue(),
+                                   formatShape(shape), formatShape(tile),
+                                   formatShape(subtile));
     if (splits != 1)
       launch.summary += llvm::formatv(", split-K by {0}", splits);
     if (sumType.isF16())
@@ -45,15 +48,27 @@ public:
         {splits, tile[0] / subtile[0], tile[1] / subtile[1]});
     split = place.front();
     place.erase(place.begin());
-    Staging staging(builder, product, origin,
-                    launch.workgroupSize / launch.subgroupSize * shape[0] *
-                        subtile[1] * sumType.getIntOrFloatBitWidth() / 8);
-
-    Values sums = staging.accumulate(
-        Values(rows * columns, builder.getZero(getSumFragment(sumType))),
-        [&](ValueRange current) { return multiply(staging, current); });
-
-    storeSums(origin, sums, staging.getMemory());
+    int64_t sumBytes = launch.workgroupSize / launch.subgroupSize * shape[0] *
+                       subtile[1] * sumType.getIntOrFloatBitWidth() / 8;
+    Values sums(rows * columns, builder.getZero(getSumFragment(sumType)));
+    Tile own = product.getTile(origin, place[0] * subtile[0],
+                               place[1] * subtile[1], subtile[0], subtile[1]);
+    Value shared;
+    if (product.config.getFamily() == KernelFamily::DirectMatrix) {
+      sums =
+          Streaming(builder, product, own.origin)
+              .accumulate(sums, split, launch.tasks,
+                          [&](Values current, ValueRange lhs, ValueRange rhs) {
+                            return multiply(std::move(current), lhs, rhs);
+                          });
+      shared = tile::AllocOp::create(builder, sumBytes);
+    } else {
+      Staging staging(builder, product, origin, sumBytes);
+      sums = staging.accumulate(
+          sums, [&](ValueRange current) { return multiply(staging, current); });
+      shared = staging.getMemory();
+    }
+    storeSums(origin, own, sums, shared);
     return launch;
   }
 
@@ -83,13 +98,10 @@ private:
 
   Value loadFactors(const Staging &staging, Side side, int64_t index,
                     Index depth) {
-    bool isRhs = side == Side::Rhs;
     const StagedTile &staged = staging.getTile(side);
-    return load(builder.getType<FragmentType>(
-                    shape[isRhs ? 2 : 0], shape[isRhs ? 1 : 2], staged.element,
-                    isRhs ? Role::Rhs : Role::Lhs),
-                staging.getView(side), side, index, depth, staged.rowStride,
-                staged.kContiguous == isRhs);
+    return load(product.getFragmentType(side), staging.getView(side), side,
+                index, depth, staged.rowStride,
+                staged.kContiguous == (side == Side::Rhs));
   }
 
   /// With a stride of 0, every row or column of the fragment is the same.
@@ -100,6 +112,13 @@ private:
       return {};
     return {load(getSumFragment(sumType), *scales, side, index, depth,
                  /*stride=*/0, side == Side::Lhs)};
+  }
+
+  Values multiply(Values sums, ValueRange lhs, ValueRange rhs) {
+    for (auto [index, sum] : llvm::enumerate(sums))
+      sum = tile::MultiplyAddOp::create(builder, lhs[index / columns],
+                                        rhs[index % columns], sum);
+    return sums;
   }
 
   Values multiply(const Staging &staging, Values sums) {
@@ -173,9 +192,8 @@ private:
     return std::nullopt;
   }
 
-  void storeSums(ArrayRef<Index> origin, ArrayRef<Value> sums, Value shared) {
-    Tile own = product.getTile(origin, place[0] * subtile[0],
-                               place[1] * subtile[1], subtile[0], subtile[1]);
+  void storeSums(ArrayRef<Index> origin, const Tile &own, ArrayRef<Value> sums,
+                 Value shared) {
     auto throughShared = [&] { storeThroughShared(own, sums, shared); };
     std::optional<Index> rowStride = getDirectRowStride();
     if (!rowStride)

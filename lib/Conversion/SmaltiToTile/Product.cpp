@@ -15,8 +15,23 @@ Indices Product::locateTask(KernelBuilder &builder, Index &tasks) const {
   counts.append({padded[m].ceilDiv(tile[0]), padded[n].ceilDiv(tile[1])});
   tasks = llvm::product_of(counts, Index(1));
 
-  Indices origin =
-      builder.delinearize(builder.getId(tile::IdKind::Task), counts);
+  // A GPU's tasks go down a band of rows first, so that those that run at once
+  // share both sides in the cache.
+  constexpr int64_t kBandRows = 8;
+  Index task = builder.getId(tile::IdKind::Task);
+  Indices origin = builder.delinearize(task, counts);
+  if (!builder.isCpu() && getMaxRows() > tile[0]) {
+    Index inMatrix = builder.fix((origin[m] * counts[n]) + origin[n]);
+    Indices band = builder.delinearize(
+        inMatrix, {counts[m].ceilDiv(kBandRows), counts[n] * kBandRows});
+    Index top = band[0] * kBandRows;
+    Index height = counts[m].isMultipleOf(kBandRows)
+                       ? kBandRows
+                       : builder.min(counts[m] - top, kBandRows);
+    Indices place = builder.delinearize(band[1], {counts[n], height});
+    origin[m] = top + place[1];
+    origin[n] = place[0];
+  }
   origin[m] = origin[m] * tile[0];
   origin[n] = origin[n] * tile[1];
   origin.push_back(0);
@@ -64,41 +79,67 @@ Tile Product::getTile(Side side, ArrayRef<Index> origin, Index free,
 }
 
 Lanes Product::loadInside(KernelBuilder &builder, Side side, size_t input,
-                          const Tile &tile, bool mayPassK) const {
-  // Each part is wholly inside or outside the input and its padding.
+                          const Tile &tile, bool mayPassK, Grid within) const {
+  if (within.empty())
+    within = Tile{Indices(tile.origin.size()), tile.shape};
   Layout layout = op.getFactorLayout(side, input);
-  SmallVector<std::optional<Index>> ends(sizes.size());
-  Tile parts = tile;
-  Shape shape = tile.shape;
-  for (auto [dim, end] : llvm::enumerate(ends)) {
+  for (auto [dim, origin, positions] : llvm::enumerate(tile.origin, within)) {
     Index readable = sizes[dim].roundUp(layout.getPadMultiple(dim));
     int64_t step = dim < m ? 1 : config.getTile()[dim - m];
-    if (layout.uses(dim) && (dim != k || mayPassK) &&
-        (!readable.isMultipleOf(step) || sizes[dim] != padded[dim])) {
-      end = readable;
-      shape[dim] = std::gcd(shape[dim], readable.getKnownDivisor());
+    bool mayPass = layout.uses(dim) && (dim != k || mayPassK) &&
+                   (!readable.isMultipleOf(step) || sizes[dim] != padded[dim]);
+    // Each part is wholly inside or outside the input and its padding.
+    int64_t part = std::gcd(tile.shape[dim], readable.getKnownDivisor());
+    std::optional<Index> start;
+    Index inside;
+    for (Index &at : positions) {
+      if (!mayPass) {
+        at = origin + at;
+        continue;
+      }
+      // Neighbours stay so if their part moves as one.
+      int64_t run =
+          at.floorDiv(part).isConstant()
+              ? part
+              : std::gcd(part, (at - at.getConstant()).getKnownDivisor());
+      if (Index own = at.floorDiv(run) * run; own != start) {
+        start = own;
+        inside = builder.min(origin + own, readable - run);
+      }
+      at = inside + at.mod(run);
     }
-    parts.shape[dim] /= shape[dim];
   }
+  return getInputs(side)[input].load(builder, within);
+}
 
-  Lanes lanes(tile.countElements());
-  parts.forEachElement([&](ArrayRef<int64_t> number) {
-    Tile part{tile.origin, shape};
-    for (auto [at, index, extent, end] :
-         llvm::zip_equal(part.origin, number, shape, ends))
-      if (end)
-        at = builder.min(at + (index * extent), *end - extent);
-    Lanes loaded = getInputs(side)[input].load(builder, part);
-    const Lane *next = loaded.begin();
-    part.forEachElement([&](ArrayRef<int64_t> position) {
-      int64_t element = 0;
-      for (auto [whole, index, extent, at] :
-           llvm::zip_equal(tile.shape, number, shape, position))
-        element = (element * whole) + (index * extent) + at;
-      lanes[element] = *next++;
-    });
-  });
-  return lanes;
+Lanes Product::clearPastK(KernelBuilder &builder, ArrayRef<Lane> lanes,
+                          Index depth) const {
+  Value vector = gather(builder, Lanes(lanes)).front();
+  return getLanes(
+      arith::SelectOp::create(builder, builder.isLess(depth, sizes[k]), vector,
+                              builder.getZero(vector.getType())));
+}
+
+Values Product::fetchFirst(KernelBuilder &builder, Index tasks, Index trips,
+                           function_ref<Values()> fetch) {
+  // Every task passes this test if there is a trip. A driver that saw so would
+  // merge these loads with the loop's, and undo the prefetch.
+  return builder.valuesIfLess(builder.getId(tile::IdKind::Task),
+                              tasks * builder.min(trips, 1), fetch);
+}
+
+int64_t Product::getMaxRows() const {
+  if (sizes[m].isConstant())
+    return sizes[m].getConstant();
+  return config.getUpTo() != 0 ? config.getUpTo() : INT64_MAX;
+}
+
+tile::FragmentType Product::getFragmentType(Side side) const {
+  ArrayRef<int64_t> shape = config.getInstruction();
+  bool isRhs = side == Side::Rhs;
+  return tile::FragmentType::get(op.getContext(), shape[isRhs ? 2 : 0],
+                                 shape[isRhs ? 1 : 2], op.getFactorType(side),
+                                 isRhs ? tile::Role::Rhs : tile::Role::Lhs);
 }
 
 Lanes Product::addSplits(KernelBuilder &builder, View view, int64_t count,

@@ -21,10 +21,21 @@ struct Product : Operands {
 
   /// With the scale last, if there is one.
   ArrayRef<View> getInputs(Side side) const;
-  /// A tile of one of the side's inputs. A part that lies past the input's edge
-  /// reads the last one inside instead; along K, only if `mayPassK`.
+  /// A tile of one of the side's inputs, or just the positions `within` it. A
+  /// part that lies past the input's edge reads the last one inside instead;
+  /// along K, only if `mayPassK`.
   Lanes loadInside(KernelBuilder &builder, Side side, size_t input,
-                   const Tile &tile, bool mayPassK) const;
+                   const Tile &tile, bool mayPassK, Grid within = {}) const;
+  /// `lanes` if `depth` is within K, and else zeros.
+  Lanes clearPastK(KernelBuilder &builder, ArrayRef<Lane> lanes,
+                   Index depth) const;
+  /// What `fetch` loads for the first of a loop's `trips`, or zeros if it has
+  /// none. The kernel has `tasks`.
+  static Values fetchFirst(KernelBuilder &builder, Index tasks, Index trips,
+                           function_ref<Values()> fetch);
+  /// The greatest M of any call that the kernel serves.
+  int64_t getMaxRows() const;
+  tile::FragmentType getFragmentType(Side side) const;
 
   /// For tiles that go up to the next multiples of `rows` and `columns`.
   TileMap getEpilogue(int64_t rows, int64_t columns) const;

@@ -1,7 +1,5 @@
 #include "Staging.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
-
 #include <numeric>
 
 using namespace smalti;
@@ -114,21 +112,14 @@ Staging::Share Staging::shareFactors(const SideStage &stage) const {
   });
 }
 
-/// The loaded vectors, untouched, so that nothing waits for them yet.
 Values Staging::fetch(Index step) {
   // As a symbol, so that every fetch has the same loads.
   Indices offset = origin;
   offset[product.k] = builder.wrap(builder.getValue(step)) * depth;
-  llvm::MapVector<Value, size_t> vectors;
-  places.clear();
+  SmallVector<Lanes> loads;
   auto load = [&](Side side, size_t input, const Tile &piece) {
-    auto &own = places.emplace_back();
-    for (Lane lane :
-         product.loadInside(builder, side, input, piece.movedBy(offset),
-                            /*mayPassK=*/true))
-      own.emplace_back(
-          vectors.try_emplace(lane.vector, vectors.size()).first->second,
-          lane.index);
+    loads.push_back(product.loadInside(
+        builder, side, input, piece.movedBy(offset), /*mayPassK=*/true));
   };
   for (const SideStage &stage : stages) {
     for (const Tile &piece : stage.share.pieces)
@@ -137,7 +128,7 @@ Values Staging::fetch(Index step) {
     for (const Tile &piece : stage.scaleShare.pieces)
       load(stage.side, stage.factors.countInputs(), piece);
   }
-  return llvm::to_vector(llvm::make_first_range(vectors));
+  return parcel.pack(loads);
 }
 
 Lanes Staging::clearPastK(const Tile &piece, Index step, const Lanes &lanes) {
@@ -147,24 +138,16 @@ Lanes Staging::clearPastK(const Tile &piece, Index step, const Lanes &lanes) {
           ? std::ssize(lanes)
           : std::gcd(piece.shape[product.k], size.getKnownDivisor());
   Lanes cleared;
-  for (int64_t at = 0; at < std::ssize(lanes); at += length) {
-    Value vector =
-        gather(builder, Lanes(ArrayRef(lanes).slice(at, length))).front();
-    Value isInside =
-        builder.isLess(step * depth + piece.origin[product.k] + at, size);
-    cleared.append(getLanes(arith::SelectOp::create(
-        builder, isInside, vector, builder.getZero(vector.getType()))));
-  }
+  for (int64_t at = 0; at < std::ssize(lanes); at += length)
+    cleared.append(
+        product.clearPastK(builder, ArrayRef(lanes).slice(at, length),
+                           step * depth + piece.origin[product.k] + at));
   return cleared;
 }
 
 void Staging::commit(Index step, ValueRange fetched) {
-  const auto *next = places.begin();
-  auto take = [&] {
-    return Lanes(llvm::map_range(*next++, [&](auto place) {
-      return Lane{fetched[place.first], place.second};
-    }));
-  };
+  SmallVector<Lanes> loads = parcel.unpack(fetched);
+  auto take = [next = loads.begin()]() mutable { return *next++; };
   auto ifWriter = [&](const Share &share, function_ref<void()> write) {
     if (share.writers < invocations)
       builder.ifLess(invocation, share.writers, write);
@@ -175,7 +158,7 @@ void Staging::commit(Index step, ValueRange fetched) {
   for (const SideStage &stage : stages) {
     for (const Tile &piece : stage.share.pieces) {
       SmallVector<Lanes> inputs(stage.factors.countInputs());
-      std::ranges::generate(inputs, take);
+      std::ranges::generate(inputs, std::ref(take));
       ifWriter(stage.share, [&] {
         Lanes lanes = stage.factors.apply(builder, inputs);
         auto store = [&] { stage.view.store(builder, piece, lanes); };
@@ -212,8 +195,8 @@ Values Staging::accumulate(ValueRange sums,
   Values results =
       builder.loop(steps, carried, [&](Index step, ValueRange state) {
         commit(step, state.drop_front(sums.size()));
-        builder.barrier();
         Values next = fetch(builder.min(step + 1, steps - 1));
+        builder.barrier();
         Values updated = multiply(state.take_front(sums.size()));
         builder.barrier();
         updated.append(next);

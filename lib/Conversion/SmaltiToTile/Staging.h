@@ -1,6 +1,7 @@
 #ifndef SMALTI_LIB_CONVERSION_SMALTITOTILE_STAGING_H
 #define SMALTI_LIB_CONVERSION_SMALTITOTILE_STAGING_H
 
+#include "Parcel.h"
 #include "Product.h"
 
 namespace smalti {
@@ -65,8 +66,7 @@ private:
   Value memory;
   Index invocation;
   int64_t invocations;
-  /// For each load of a fetch, which vector and lane holds each element.
-  SmallVector<SmallVector<std::pair<size_t, int64_t>>> places;
+  Parcel parcel;
 };
 
 } // namespace smalti

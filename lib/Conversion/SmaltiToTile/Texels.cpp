@@ -15,7 +15,7 @@ struct Texel {
 };
 } // namespace
 
-static SmallVector<Texel> findTexels(const View &view, const Tile &tile) {
+static SmallVector<Texel> findTexels(const View &view, const Grid &grid) {
   // Each coordinate is an offset in the array of its own axes.
   std::array<Indices, 4> coordinates;
   for (auto [coordinate, offsets] : llvm::enumerate(coordinates)) {
@@ -27,7 +27,7 @@ static SmallVector<Texel> findTexels(const View &view, const Tile &tile) {
       axis.stride = std::exchange(stride, stride * axis.extent);
       own.axes.push_back(axis);
     }
-    offsets = own.getOffsets(tile);
+    offsets = own.getOffsets(grid);
   }
 
   SmallVector<Texel> texels;
@@ -43,9 +43,9 @@ static SmallVector<Texel> findTexels(const View &view, const Tile &tile) {
 }
 
 Lanes smalti::loadTexels(KernelBuilder &builder, const View &view,
-                         const Tile &tile) {
-  Lanes lanes(tile.countElements());
-  for (const auto &[place, elements] : findTexels(view, tile)) {
+                         const Grid &grid) {
+  Lanes lanes(countElements(grid));
+  for (const auto &[place, elements] : findTexels(view, grid)) {
     Value words = tile::TexelLoadOp::create(
         builder, VectorType::get(kTexelElements, builder.getI32Type()),
         view.memory, builder.getValue(place[0]), builder.getValue(place[1]),

@@ -7,7 +7,7 @@
 
 namespace smalti {
 
-Lanes loadTexels(KernelBuilder &builder, const View &view, const Tile &tile);
+Lanes loadTexels(KernelBuilder &builder, const View &view, const Grid &grid);
 /// The tile must hold whole texels.
 void storeTexels(KernelBuilder &builder, const View &view, const Tile &tile,
                  ArrayRef<Lane> lanes);

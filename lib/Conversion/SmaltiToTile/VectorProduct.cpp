@@ -2,6 +2,7 @@
 // rhs is read just once: an invocation takes a few columns and a share of K,
 // and the shares meet in shared memory at the end.
 
+#include "Parcel.h"
 #include "Product.h"
 #include "smalti/Support/Expr.h"
 
@@ -43,8 +44,14 @@ public:
     Values sums(rows * columns, builder.getZero(product.op.getSumType()));
     Index depth = product.sizes[product.k];
     if (!llvm::is_contained(product.sizes, Index(0))) {
-      sums = accumulate(sums, 0, depth.floorDiv(run), run);
-      sums = accumulate(sums, depth.floorDiv(run) * run, depth.mod(run), 1);
+      sums = addRuns(sums, depth.floorDiv(run), launch.tasks);
+      sums =
+          builder.loopInTurns(depth.mod(run), split, splits, sums,
+                              [&](Index at, ValueRange current) {
+                                at = at + (depth.floorDiv(run) * run);
+                                return multiply(current, load(Side::Lhs, at, 1),
+                                                load(Side::Rhs, at, 1));
+                              });
     }
     storeSums(sums, launch.workgroupSize);
     return launch;
@@ -67,54 +74,56 @@ private:
                   : (place * columns) + index;
   }
 
-  /// For each of the invocation's rows or columns, `length` along K of an
-  /// input.
-  SmallVector<Lanes> load(Side side, size_t input, Index depth,
-                          int64_t length) {
+  int64_t countLines(Side side) const {
+    return side == Side::Rhs ? columns : rows;
+  }
+
+  /// For each of the side's inputs, and each of the invocation's rows or
+  /// columns, `length` along K.
+  SmallVector<Lanes> load(Side side, Index depth, int64_t length) {
     bool isRhs = side == Side::Rhs;
     int64_t together = isRhs && !alongK ? columns : 1;
     SmallVector<Lanes> lines;
-    for (int64_t index = 0; index < (isRhs ? columns : rows);
-         index += together) {
-      Lanes lanes = product.loadInside(
-          builder, side, input,
-          product.getTile(side, origin, isRhs ? getColumn(index) : index, depth,
-                          together, length),
-          /*mayPassK=*/false);
-      for (int64_t line : llvm::seq(together))
-        lines.emplace_back(ArrayRef(lanes).slice(line * length, length));
+    for (size_t input : llvm::seq(product.getInputs(side).size())) {
+      for (int64_t index = 0; index < countLines(side); index += together) {
+        Lanes lanes = product.loadInside(
+            builder, side, input,
+            product.getTile(side, origin, isRhs ? getColumn(index) : index,
+                            depth, together, length),
+            /*mayPassK=*/false);
+        for (int64_t line : llvm::seq(together))
+          lines.emplace_back(ArrayRef(lanes).slice(line * length, length));
+      }
     }
     return lines;
   }
 
-  Values loadFactors(Side side, Index depth, int64_t length) {
+  Values getFactors(Side side, ArrayRef<Lanes> loaded) {
     const Factors &own = factors[side == Side::Rhs];
-    SmallVector<SmallVector<Lanes>> byLine(side == Side::Rhs ? columns : rows);
-    for (size_t input : llvm::seq(own.countInputs()))
-      for (auto [inputs, lanes] :
-           zip_equal(byLine, load(side, input, depth, length)))
-        inputs.push_back(lanes);
-    return llvm::map_to_vector(byLine, [&](ArrayRef<Lanes> inputs) {
+    return llvm::map_to_vector(llvm::seq(countLines(side)), [&](int64_t line) {
+      SmallVector<Lanes> inputs;
+      for (size_t input : llvm::seq(own.countInputs()))
+        inputs.push_back(loaded[(input * countLines(side)) + line]);
       return gather(builder, own.apply(builder, inputs)).front();
     });
   }
 
   /// Empty unless the side has scales for the partial sums.
-  Values loadScales(Side side, Index depth) {
+  Values getScales(Side side, ArrayRef<Lanes> loaded) {
     if (!scalesSums || !product.op.isScaled(side))
       return {};
     return llvm::map_to_vector(
-        load(side, product.getInputs(side).size() - 1, depth, 1),
-        [&](const Lanes &lanes) {
+        loaded.take_back(countLines(side)), [&](const Lanes &lanes) {
           return getScale(builder, product, side, lanes[0]);
         });
   }
 
-  Values multiply(Values sums, Index depth, int64_t length) {
-    Values lhs = loadFactors(Side::Lhs, depth, length),
-           rhs = loadFactors(Side::Rhs, depth, length);
-    Values rowScales = loadScales(Side::Lhs, depth),
-           columnScales = loadScales(Side::Rhs, depth);
+  Values multiply(Values sums, ArrayRef<Lanes> lhsInputs,
+                  ArrayRef<Lanes> rhsInputs) {
+    Values lhs = getFactors(Side::Lhs, lhsInputs),
+           rhs = getFactors(Side::Rhs, rhsInputs);
+    Values rowScales = getScales(Side::Lhs, lhsInputs),
+           columnScales = getScales(Side::Rhs, rhsInputs);
     for (auto [index, sum] : llvm::enumerate(sums)) {
       size_t row = index / columns, column = index % columns;
       auto dot = [&](Value start) {
@@ -135,17 +144,30 @@ private:
     return sums;
   }
 
-  /// Adds this invocation's share of `count` stretches of `length` from
-  /// `first`.
-  Values accumulate(ValueRange sums, Index first, Index count, int64_t length) {
-    Index trips =
-        count.isMultipleOf(splits)
-            ? count.floorDiv(splits)
-            : builder.fix(count + (splits - 1) - split).floorDiv(splits);
-    return builder.loop(trips, sums, [&](Index trip, ValueRange current) {
-      return multiply(current, first + (((trip * splits) + split) * length),
-                      length);
-    });
+  /// Adds this invocation's share of `count` runs. The rhs is read a run ahead.
+  Values addRuns(Values sums, Index count, Index tasks) {
+    if (count == 0)
+      return sums;
+    Parcel parcel;
+    auto fetch = [&](Index number) {
+      // As a symbol, so that every fetch has the same loads.
+      number = builder.wrap(builder.getValue(builder.min(number, count - 1)));
+      return parcel.pack(load(Side::Rhs, number * run, run));
+    };
+    size_t sumCount = sums.size();
+    sums.append(Product::fetchFirst(builder, tasks, count,
+                                    [&] { return fetch(split); }));
+    sums = builder.loopInTurns(
+        count, split, splits, sums, [&](Index number, ValueRange state) {
+          SmallVector<Lanes> lhs = load(Side::Lhs, number * run, run);
+          Values next = fetch(number + splits);
+          Values updated = multiply(state.take_front(sumCount), lhs,
+                                    parcel.unpack(state.drop_front(sumCount)));
+          updated.append(next);
+          return updated;
+        });
+    sums.truncate(sumCount);
+    return sums;
   }
 
   void storeSums(ArrayRef<Value> sums, int64_t invocations) {

@@ -10,6 +10,21 @@
 
 using namespace smalti;
 
+int64_t smalti::countElements(const Grid &grid) {
+  int64_t count = 1;
+  for (const Indices &positions : grid)
+    count *= std::ssize(positions);
+  return count;
+}
+
+Tile::operator Grid() const {
+  Grid grid;
+  for (auto [first, extent] : llvm::zip_equal(origin, shape))
+    grid.push_back(llvm::map_to_vector(
+        llvm::seq(extent), [first](int64_t at) { return first + at; }));
+  return grid;
+}
+
 Tile Tile::movedBy(ArrayRef<Index> offset) const {
   Tile moved = *this;
   for (auto [at, step] : llvm::zip_equal(moved.origin, offset))
@@ -106,13 +121,12 @@ Index View::getOffset(ArrayRef<Index> position) const {
   return offset;
 }
 
-Indices View::getOffsets(const Tile &tile) const {
+Indices View::getOffsets(const Grid &grid) const {
   Indices offsets = {base};
-  for (auto [dim, origin, extent] : llvm::enumerate(tile.origin, tile.shape)) {
+  for (auto [dim, positions] : llvm::enumerate(grid)) {
     Indices steps, extended;
-    for (int64_t at : llvm::seq(extent))
-      steps.push_back(
-          getOffsetAlong(*this, static_cast<int>(dim), origin + at));
+    for (Index at : positions)
+      steps.push_back(getOffsetAlong(*this, static_cast<int>(dim), at));
     for (Index offset : offsets)
       for (Index step : steps)
         extended.push_back(offset + step);
@@ -158,12 +172,12 @@ static int64_t getMaxRun(KernelBuilder &builder, const View &view) {
                          : INT64_MAX;
 }
 
-Lanes View::load(KernelBuilder &builder, const Tile &tile) const {
+Lanes View::load(KernelBuilder &builder, const Grid &grid) const {
   if (preloaded.vector)
-    return Lanes(tile.countElements(), preloaded);
+    return Lanes(countElements(grid), preloaded);
   if (isImage)
-    return loadTexels(builder, *this, tile);
-  Indices offsets = getOffsets(tile);
+    return loadTexels(builder, *this, grid);
+  Indices offsets = getOffsets(grid);
   if (isRandom)
     return generateRandomBits(builder, memory, offsets);
   DenseMap<std::pair<AffineExpr, int64_t>, Lane> places;

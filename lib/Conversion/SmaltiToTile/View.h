@@ -8,12 +8,19 @@ namespace smalti {
 
 using Shape = SmallVector<int64_t>;
 
+/// Positions along each of a kernel's loops. Its elements are all their
+/// combinations, in row-major order.
+using Grid = SmallVector<Indices>;
+
+int64_t countElements(const Grid &grid);
+
 /// A box in a kernel's loop space, small enough for registers.
 struct Tile {
   Indices origin;
   Shape shape;
 
   int64_t countElements() const { return llvm::product_of(shape); }
+  operator Grid() const;
   Tile movedBy(ArrayRef<Index> offset) const;
   /// Calls `visit` with each element's position in the tile, row-major.
   void forEachElement(function_ref<void(ArrayRef<int64_t>)> visit) const;
@@ -49,7 +56,7 @@ struct View {
   int64_t getElementBits() const { return element.getIntOrFloatBitWidth(); }
   Index getOffset(ArrayRef<Index> position) const;
   /// Each element's offset, row-major.
-  Indices getOffsets(const Tile &tile) const;
+  Indices getOffsets(const Grid &grid) const;
   /// In memory order, each at most `maxLength` long. Of several elements that
   /// share a place, only the first is listed.
   SmallVector<Run> findRuns(const Tile &tile, int64_t maxLength) const;
@@ -59,7 +66,7 @@ struct View {
     return std::ssize(findRuns(tile, 1)) == tile.countElements();
   }
 
-  Lanes load(KernelBuilder &builder, const Tile &tile) const;
+  Lanes load(KernelBuilder &builder, const Grid &grid) const;
   void store(KernelBuilder &builder, const Tile &tile,
              ArrayRef<Lane> lanes) const;
   /// Has a CPU start to read the tile, which may lie outside.

@@ -226,6 +226,7 @@ Shader::getAccess(Value memory, Type unit) const {
 namespace {
 /// What a shader needs, as SPIR-V and as a device description name it.
 struct Needs {
+  plan::TargetAttr target;
   llvm::SetVector<Capability> capabilities;
   llvm::SetVector<spirv::Extension> extensions;
   std::set<std::string> features;
@@ -293,6 +294,15 @@ struct Needs {
           "cooperative-matrix {0}x{1}x{2} {3} {4} {5}", lhs.getRows(),
           rhs.getColumns(), lhs.getColumns(), lhs.getElementType(),
           rhs.getElementType(), getScalarType(sum.getElementType())));
+      if (product.getA().getDefiningOp<spirv::CompositeInsertOp>()) {
+        StringRef order =
+            target
+                .getFragmentOrder(
+                    lhs.getElementType(),
+                    {lhs.getRows(), rhs.getColumns(), lhs.getColumns()})
+                .feature;
+        features.insert(order.empty() ? "fragment-order" : order.str());
+      }
     }
   }
 };
@@ -315,6 +325,7 @@ LogicalResult Shader::finish() {
                                  ArrayRef{workgroupSize, 1, 1});
 
   Needs needs;
+  needs.target = target;
   for (Capability capability :
        {Capability::Shader, Capability::VulkanMemoryModel,
         Capability::PhysicalStorageBufferAddresses})

@@ -100,12 +100,26 @@ public:
 
   FailureOr<Value> lower(tile::FragmentZeroOp op,
                          tile::FragmentZeroOp::Adaptor) {
-    auto type = types.convertType<spirv::CooperativeMatrixType>(op.getType());
-    return spirv::CompositeConstructOp::create(
-               *this, type,
-               Value(spirv::ConstantOp::getZero(type.getElementType(), getLoc(),
-                                                *this)))
-        .getResult();
+    return getZeros(op.getType());
+  }
+
+  FailureOr<Value> lower(tile::FragmentFromWordsOp op,
+                         tile::FragmentFromWordsOp::Adaptor operands) {
+    Type element = op.getType().getElementType();
+    if (!element.isF16() && !element.isBF16())
+      return failure();
+    Value matrix = getZeros(op.getType());
+    int32_t index = 0;
+    for (Value word : operands.getWords()) {
+      Value pair =
+          spirv::BitcastOp::create(*this, VectorType::get(2, element), word);
+      for (int32_t half : {0, 1})
+        matrix = spirv::CompositeInsertOp::create(
+            *this,
+            spirv::CompositeExtractOp::create(*this, pair, ArrayRef(half)),
+            matrix, ArrayRef<int32_t>{index++});
+    }
+    return matrix;
   }
 
   FailureOr<Value> lower(tile::FragmentLoadOp op,
@@ -189,6 +203,14 @@ public:
   }
 
 private:
+  Value getZeros(tile::FragmentType fragment) {
+    auto type = types.convertType<spirv::CooperativeMatrixType>(fragment);
+    return spirv::CompositeConstructOp::create(
+        *this, type,
+        Value(spirv::ConstantOp::getZero(type.getElementType(), getLoc(),
+                                         *this)));
+  }
+
   Value toWord(Value index) {
     return index.getType().isInteger(32)
                ? index
@@ -359,15 +381,15 @@ static LogicalResult convert(plan::VariantOp variant) {
   populateMathToSPIRVPatterns(types, patterns);
   populateSCFToSPIRVPatterns(types, loops, patterns);
   populateVectorToSPIRVPatterns(types, patterns);
-  patterns
-      .add<LowerTileOp<tile::IdOp>, LowerTileOp<tile::LoadOp>,
-           LowerTileOp<tile::StoreOp>, LowerTileOp<tile::StoreLowOp>,
-           LowerTileOp<tile::StoreBitsOp>, LowerTileOp<tile::BarrierOp>,
-           LowerTileOp<tile::FragmentZeroOp>, LowerTileOp<tile::FragmentLoadOp>,
-           LowerTileOp<tile::FragmentStoreOp>, LowerTileOp<tile::MultiplyAddOp>,
-           LowerTileOp<tile::ScaleAddOp>, LowerTileOp<tile::DotBytesOp>,
-           LowerTileOp<tile::TexelLoadOp>, LowerTileOp<tile::TexelStoreOp>>(
-          types, context, shader);
+  patterns.add<
+      LowerTileOp<tile::IdOp>, LowerTileOp<tile::LoadOp>,
+      LowerTileOp<tile::StoreOp>, LowerTileOp<tile::StoreLowOp>,
+      LowerTileOp<tile::StoreBitsOp>, LowerTileOp<tile::BarrierOp>,
+      LowerTileOp<tile::FragmentZeroOp>, LowerTileOp<tile::FragmentFromWordsOp>,
+      LowerTileOp<tile::FragmentLoadOp>, LowerTileOp<tile::FragmentStoreOp>,
+      LowerTileOp<tile::MultiplyAddOp>, LowerTileOp<tile::ScaleAddOp>,
+      LowerTileOp<tile::DotBytesOp>, LowerTileOp<tile::TexelLoadOp>,
+      LowerTileOp<tile::TexelStoreOp>>(types, context, shader);
   ConversionTarget target(*context);
   // Upstream's patterns offer OpenCL's instructions beside Vulkan's.
   target.addDynamicallyLegalDialect<spirv::SPIRVDialect>([](Operation *op) {
@@ -384,6 +406,13 @@ static LogicalResult convert(plan::VariantOp variant) {
     if (isa<spirv::FAddOp, spirv::FSubOp, spirv::FMulOp>(op) &&
         !isa<spirv::CooperativeMatrixType>(op->getResult(0).getType()))
       op->setAttr("no_contraction", UnitAttr::get(context));
+  });
+  // A driver that unrolls a loop whose sums fill the registers spills them.
+  constexpr int64_t kFewSums = 2;
+  shader.getFunction().walk([&](spirv::LoopOp loop) {
+    if (llvm::count_if(loop.getHeaderBlock()->getArgumentTypes(),
+                       llvm::IsaPred<spirv::CooperativeMatrixType>) > kFewSums)
+      loop.setLoopControl(spirv::LoopControl::DontUnroll);
   });
   return shader.finish();
 }

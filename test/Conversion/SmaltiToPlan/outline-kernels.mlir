@@ -1,4 +1,4 @@
-// RUN: smalti-opt %s --smalti-reduce-to-forms | smalti-opt --smalti-outline-kernels | FileCheck %s
+// RUN: smalti-opt %s --smalti-reduce-to-forms --smalti-fuse-maps | smalti-opt --smalti-outline-kernels | FileCheck %s
 // RUN: not smalti-opt %s --smalti-outline-kernels 2>&1 | FileCheck %s --check-prefix=NOT-FORMS
 
 // NOT-FORMS: error: 'smalti.matmul' op is not an inner form, so it has no kernel

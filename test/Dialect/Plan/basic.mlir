@@ -26,6 +26,12 @@ module attributes {plan.target = #plan.target<"vulkan", model = "Some GPU", feat
     %x = plan.constant dense<[3, 4]> : tensor<2xi32> -> memref<2xi32>
     // CHECK: plan.dispatch @kernel[%arg1] (%[[X]]) -> (%arg0) : (memref<2xi32>) -> memref<?xi32>
     plan.dispatch @kernel[%n] (%x) -> (%y) : (memref<2xi32>) -> (memref<?xi32>)
+    // CHECK: plan.dispatch {{.*}} -> (%arg0) at load :
+    plan.dispatch @kernel[%n] (%x) -> (%y) at load : (memref<2xi32>) -> (memref<?xi32>)
+    // CHECK: plan.dispatch {{.*}} -> (%arg0) at bind :
+    plan.dispatch @kernel[%n] (%x) -> (%y) at bind : (memref<2xi32>) -> (memref<?xi32>)
+    // CHECK: plan.dispatch {{.*}} -> (%arg0) :
+    plan.dispatch @kernel[%n] (%x) -> (%y) at call : (memref<2xi32>) -> (memref<?xi32>)
     return
   }
 }

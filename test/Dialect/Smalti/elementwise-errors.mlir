@@ -503,3 +503,36 @@ func.func private @tag_unknown_name(tensor<2x2xf32, #smalti.layout<"8W">>)
 
 // expected-error @+1 {{at most 12 blocks}}
 func.func private @tag_many_blocks(tensor<2x2xf32, #smalti.layout<"aB1b1b1b1b1b1b1b1b1b1b1b1b1b">>)
+
+// -----
+
+func.func @unary_c1(%x: tensor<2x3xf32>) {
+  // expected-error @+1 {{(C1) expected the result to be 2x3, not 3x2}}
+  %y = smalti.unary relu %x : tensor<2x3xf32> -> tensor<3x2xf32>
+  return
+}
+
+// -----
+
+func.func @unary_c2(%x: tensor<2xf64>) {
+  // expected-error @+1 {{(C2)}}
+  %y = smalti.unary relu %x : tensor<2xf64> -> tensor<2xf64>
+  return
+}
+
+// -----
+
+func.func @unary_c3(%x: tensor<2xi8>, %s: tensor<3xf32>) {
+  %q = smalti.quantization scale(%s : tensor<3xf32>)
+  // expected-error @+1 {{(C3) expected the source's scale to be}}
+  %y = smalti.unary relu %x from %q : tensor<2xi8> -> tensor<2xf32>
+  return
+}
+
+// -----
+
+func.func @unary_c4(%x: tensor<2xf32>) {
+  // expected-error @+1 {{(C4) expected 'range' only with integers}}
+  %y = smalti.unary relu %x range [0, 6] : tensor<2xf32> -> tensor<2xf32>
+  return
+}

@@ -50,6 +50,22 @@ func.func @binary(%a: tensor<?x3xi8>, %b: tensor<3xui8>, %s: tensor<f32>) {
   return
 }
 
+// CHECK-LABEL: @unary
+func.func @unary(%x: tensor<?xf32>, %s: tensor<f32>) {
+  %q = smalti.quantization scale(%s : tensor<f32>)
+  // CHECK: smalti.unary relu %arg0 : tensor<?xf32> -> tensor<?xf16>
+  %0 = smalti.unary relu %x : tensor<?xf32> -> tensor<?xf16>
+  // CHECK: smalti.unary gelu %arg0 :
+  %1 = smalti.unary gelu %x : tensor<?xf32> -> tensor<?xf32>
+  // CHECK: smalti.unary gelu_tanh %arg0 :
+  %2 = smalti.unary gelu_tanh %x : tensor<?xf32> -> tensor<?xf32>
+  // CHECK: %[[Y:.*]] = smalti.unary silu %arg0 to %0 :
+  %3 = smalti.unary silu %x to %q : tensor<?xf32> -> tensor<?xi8>
+  // CHECK: smalti.unary sigmoid %[[Y]] from %0 to %0 convention torch range [0, 127] :
+  %4 = smalti.unary sigmoid %3 from %q to %q range [0, 127] convention torch : tensor<?xi8> -> tensor<?xi8>
+  return
+}
+
 // CHECK-LABEL: @sized
 func.func @sized(%x: tensor<2x?xf32, #smalti.layout<"aB4b">>, %n: index) {
   // CHECK: smalti.sized %arg0 [%arg1] : tensor<2x?xf32, #smalti.layout<"aB4b">>

@@ -35,6 +35,26 @@ func.func @memory(%x: !tile.memory, %i: index, %word: i32, %flag: i1) {
   return
 }
 
+// CHECK-LABEL: @texels
+func.func @texels(%image: !tile.memory, %x: index, %y: index, %z: index) {
+  // CHECK-NEXT: %0 = tile.texel_load %arg0[%arg1, %arg2, %arg3] : vector<4xi32>
+  %texel = tile.texel_load %image[%x, %y, %z] : vector<4xi32>
+  // CHECK-NEXT: tile.texel_store %0, %arg0[%arg3, %arg2, %arg1] : vector<4xi32>
+  tile.texel_store %texel, %image[%z, %y, %x] : vector<4xi32>
+  return
+}
+
+// CHECK-LABEL: @dots
+func.func @dots(%floats: vector<4xf32>, %sum: f32, %bytes: vector<16xi8>, %word: i32) {
+  // CHECK-NEXT: tile.dot %arg0, %arg0, %arg1 : vector<4xf32> -> f32
+  %0 = tile.dot %floats, %floats, %sum : vector<4xf32> -> f32
+  // CHECK-NEXT: tile.dot %arg2, %arg2, %arg3 : vector<16xi8> -> i32
+  %1 = tile.dot %bytes, %bytes, %word : vector<16xi8> -> i32
+  // CHECK-NEXT: tile.dot_bytes %arg3, %arg3
+  %2 = tile.dot_bytes %word, %word
+  return
+}
+
 !lhs = !tile.fragment<16, 32, i8, lhs>
 !rhs = !tile.fragment<32, 8, i8, rhs>
 !sum = !tile.fragment<16, 8, i32, sum>
@@ -51,5 +71,14 @@ func.func @fragments(%x: !tile.memory, %i: index) {
   %c = tile.multiply_add %a, %b, %zero : !lhs, !rhs -> !sum
   // CHECK-NEXT: tile.fragment_store %3, %arg0[%arg1 x 4] stride %arg1 :
   tile.fragment_store %c, %x[%i x 4] stride %i : !sum
+  return
+}
+
+!floats = !tile.fragment<16, 8, f32, sum>
+
+// CHECK-LABEL: @scale_add
+func.func @scale_add(%sum: !floats, %partial: !sum, %scales: !floats) {
+  // CHECK-NEXT: tile.scale_add %arg0, %arg1, %arg2, %arg2 : ({{.*}}) -> !tile.fragment<16, 8, f32, sum>
+  %0 = tile.scale_add %sum, %partial, %scales, %scales : (!floats, !sum, !floats, !floats) -> !floats
   return
 }

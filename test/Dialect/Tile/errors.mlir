@@ -54,3 +54,19 @@ func.func @store_low(%x: !tile.memory, %i: index, %v: i32) {
   tile.store_low 32 of %v, %x[%i]
   return
 }
+
+// -----
+
+func.func @texel(%image: !tile.memory, %i: index) {
+  // expected-error @+1 {{result #0 must be}}
+  %v = tile.texel_load %image[%i, %i, %i] : vector<3xi32>
+  return
+}
+
+// -----
+
+func.func @dot(%v: vector<4xf16>, %sum: f32) {
+  // expected-error @+1 {{operand #0 must be}}
+  %y = tile.dot %v, %v, %sum : vector<4xf16> -> f32
+  return
+}

@@ -97,6 +97,32 @@ TargetAttr::getMatrixShapes(Type factor, Type sum) const {
   return shapes;
 }
 
+FragmentSteps TargetAttr::getFragmentOrder(Type factor,
+                                           ArrayRef<int64_t> shape) const {
+  std::string prefix = llvm::formatv("fragment-order {0}x{1}x{2} {3} ",
+                                     shape[0], shape[1], shape[2], factor);
+  for (StringRef feature : getFeatures().getAsValueRange<StringAttr>()) {
+    if (!feature.starts_with(prefix))
+      continue;
+    FragmentSteps order{feature, {}};
+    auto [lhs, rhs] = feature.drop_front(prefix.size()).split(' ');
+    for (auto [text, steps, extent] :
+         llvm::zip(std::array{lhs, rhs}, order.steps, shape)) {
+      SmallVector<int64_t> bits;
+      for (StringRef step : llvm::split(text, ','))
+        step.getAsInteger(10, steps.emplace_back());
+      for (int64_t bit = 1; bit < extent * shape[2]; bit *= 2)
+        bits.push_back(bit);
+      // An invocation must hold whole words.
+      if (!std::ranges::is_permutation(steps, bits) ||
+          extent * shape[2] < 2 * getSubgroupSize())
+        return {};
+    }
+    return order;
+  }
+  return {};
+}
+
 TargetAttr plan::findTarget(Operation *op) {
   for (Operation *at = op; at; at = at->getParentOp())
     if (auto target = at->getAttrOfType<TargetAttr>(kTargetAttrName))

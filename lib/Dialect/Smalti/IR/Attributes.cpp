@@ -1,6 +1,7 @@
 #include "smalti/Dialect/Smalti/IR/Smalti.h"
 
 #include "mlir/IR/DialectImplementation.h"
+#include "llvm/Support/InterleavedRange.h"
 
 using namespace smalti;
 
@@ -156,10 +157,12 @@ LogicalResult ConfigAttr::verify(function_ref<InFlightDiagnostic()> emitError,
                                  ArrayRef<int64_t> instruction, int64_t splits,
                                  int64_t upTo) {
   if (familyName && !symbolizeKernelFamily(familyName))
-    return emitError() << "expected the family \"ukernel\", "
-                          "\"cooperative-matrix\", \"register-tile\" or "
-                          "\"matrix-vector\", not "
-                       << familyName;
+    return emitError()
+           << "expected the family \"ukernel\", "
+              "\"cooperative-matrix\", \"cooperative-matrix-direct\", "
+              "\"register-tile\" or "
+              "\"matrix-vector\", not "
+           << familyName;
   if (splits < 0 || splits > kMaxTileSize || upTo < 0)
     return emitError() << "expected 'splits' to be from 1 to " << kMaxTileSize
                        << ", and 'up_to' to be above 0";
@@ -215,21 +218,26 @@ Attribute ConfigAttr::parse(AsmParser &parser, Type) {
                                        ArrayRef(instruction), splits, upTo);
 }
 
-void ConfigAttr::print(AsmPrinter &printer) const {
+std::string ConfigAttr::getFields() const {
+  std::string text;
+  llvm::raw_string_ostream out(text);
   llvm::ListSeparator comma;
   auto printSizes = [&](StringRef name, ArrayRef<int64_t> sizes) {
     if (!sizes.empty())
-      printer << StringRef(comma) << name << " = [" << sizes << "]";
+      out << comma << name << " = " << llvm::interleaved_array(sizes);
   };
-  printer << "<";
   if (getFamilyName())
-    printer << StringRef(comma) << "family = " << getFamilyName();
+    out << comma << "family = " << getFamilyName();
   printSizes("tile", getTile());
   printSizes("subtile", getSubtile());
   printSizes("instruction", getInstruction());
   if (getSplits() != 0)
-    printer << StringRef(comma) << "splits = " << getSplits();
+    out << comma << "splits = " << getSplits();
   if (getUpTo() != 0)
-    printer << StringRef(comma) << "up_to = " << getUpTo();
-  printer << ">";
+    out << comma << "up_to = " << getUpTo();
+  return text;
+}
+
+void ConfigAttr::print(AsmPrinter &printer) const {
+  printer << "<" << getFields() << ">";
 }

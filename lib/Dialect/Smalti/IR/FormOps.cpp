@@ -142,7 +142,7 @@ void MapOp::build(OpBuilder &builder, OperationState &state, Type type,
   auto [staticSizes, dynamicSizes] = decomposeMixedValues(sizes);
   build(builder, state, type, inputs, dynamicSizes, staticSizes,
         builder.getAffineMapArrayAttr(maps), /*padding=*/nullptr, random,
-        /*maximum=*/false);
+        /*maximum=*/false, /*needed_from=*/nullptr);
   buildScalarRegion(*state.regions.front(), state.location,
                     getArgumentTypes(inputs, random), body);
 }
@@ -164,6 +164,9 @@ LogicalResult MapOp::verifyRegions() {
   if (getPadding() && getPaddingAttr().getType() != getScalarType(getType()))
     return violates(*this, 6)
            << "expected padding of type " << getScalarType(getType());
+  if (getNeededFrom() &&
+      static_cast<size_t>(getNeededFrom()->front()) >= getStaticSizes().size())
+    return violates(*this, 6) << "expected 'needed_from' to name a size";
   return success();
 }
 
@@ -212,6 +215,12 @@ void ContractionOp::setFactor(Side side, ValueRange inputs,
   (side == Side::Lhs ? getLhsInputsMutable() : getRhsInputsMutable())
       .assign(tensors);
   getFactorRegion(side).takeBody(body);
+}
+
+void ContractionOp::setFactor(Side side, Value input, AffineMap map) {
+  Region identity;
+  buildScalarRegion(identity, getLoc(), input.getType(), buildIdentity);
+  setFactor(side, input, map, identity);
 }
 
 bool ContractionOp::scalesIntegers() {
@@ -273,6 +282,7 @@ LogicalResult ContractionOp::verifyRegions() {
   for (auto [count, unusedDim] :
        {std::pair(getLhsInputs().size(), getDimN()),
         std::pair(getRhsInputs().size(), getDimM()),
+        std::pair(size_t{bool(getCopy())}, getDimN()),
         std::pair(getEpilogueInputs().size() + 1, getDimK())})
     for (size_t i = 0; i < count; ++i, ++input)
       if (form.getInputLayout(input).uses(unusedDim))
@@ -285,5 +295,9 @@ LogicalResult ContractionOp::verifyRegions() {
             getFactorInputs(side).drop_back(isScaled(side)).getTypes(),
             nullptr)))
       return failure();
+  if (getCopy() &&
+      getScalarType(getCopy().getType()) != getFactorType(Side::Lhs))
+    return violates(*this, 5)
+           << "expected a copy of " << getFactorType(Side::Lhs);
   return verifyFactorTypes(*this);
 }

@@ -23,15 +23,17 @@ static Expr getCumulative(Expr x) {
 
 Expr smalti::activate(UnaryKind kind, Expr x) {
   const double slope = 2 * std::sqrt(2 / std::numbers::pi);
+  // Infinity times a gate of 0 would be NaN.
+  auto gated = [&](Expr gate) { return x.atLeast(-0x1p60) * gate; };
   switch (kind) {
   case UnaryKind::Relu:
     return x.atLeast(0);
   case UnaryKind::Gelu:
-    return x * getCumulative(x);
+    return gated(getCumulative(x));
   case UnaryKind::GeluTanh:
-    return x * sigmoid(x * (x * x).evaluate({slope, slope * 0.044715}));
+    return gated(sigmoid(x * (x * x).evaluate({slope, slope * 0.044715})));
   case UnaryKind::Silu:
-    return x * sigmoid(x);
+    return gated(sigmoid(x));
   case UnaryKind::Sigmoid:
     return sigmoid(x);
   }

@@ -1,3 +1,4 @@
+#include "Panels.h"
 #include "smalti/Dialect/Smalti/Transforms/Config.h"
 #include "smalti/Dialect/Smalti/Transforms/Stages.h"
 #include "smalti/Passes.h"
@@ -15,19 +16,9 @@ using namespace smalti;
 using Factor = Layout::Factor;
 
 /// A GPU loads this much at once, from an address aligned to it.
-static constexpr int64_t kGpuLoadBits = 128, kGpuPanelRows = 16;
+static constexpr int64_t kGpuLoadBits = 128;
 /// Packing in each call pays for a side that is read this many times.
 static constexpr int64_t kReadsThatPay = 4;
-
-namespace {
-/// A side in panels of `rows` rows (or columns), with `depth` of K together.
-struct Panels {
-  int64_t rows, depth;
-  /// If above 1, a word of `perWord` elements lies so that a shift and a mask
-  /// put `interleaved` neighbours into a word of wider ones.
-  int64_t interleaved = 1, perWord = 1;
-};
-} // namespace
 
 bool smalti::isKnownMultiple(OpFoldResult size, int64_t divisor) {
   if (std::optional<int64_t> constant = getConstantIntValue(size))
@@ -37,8 +28,15 @@ bool smalti::isKnownMultiple(OpFoldResult size, int64_t divisor) {
          (apply && apply.getMap().getResult(0).isMultipleOf(divisor));
 }
 
+/// The inputs that packing the side takes. Compressed factors stay as they are
+/// stored, and others are computed on the way.
+static ValueRange getPackedInputs(ContractionOp op, Side side) {
+  return op.getFactorInputs(side).take_front(
+      isCompressed(op, side) ? 1 : op.getFactorRegion(side).getNumArguments());
+}
+
 bool smalti::isWeight(ContractionOp op, Side side) {
-  SmallVector<Value> sources(op.getFactorInputs(side));
+  SmallVector<Value> sources(getPackedInputs(op, side));
   SmallVector<OpFoldResult> sizes = cast<FormOp>(*op).getSizes();
   Layout layout = op.getFactorLayout(side);
   for (auto [dim, size] : llvm::enumerate(sizes))
@@ -77,27 +75,15 @@ static SmallVector<Factor> getBatchAxes(ContractionOp op,
   return axes;
 }
 
-static AffineMap getPanelMap(ContractionOp op, Side side, const Panels &panels,
+static AffineMap getPanelMap(ContractionOp op, const Panels &panels,
                              ArrayRef<Layout> sources) {
-  auto [rows, depth, interleaved, perWord] = panels;
-  int free = op.getFreeDim(side), k = op.getDimK();
   SmallVector<Factor> axes = getBatchAxes(op, sources);
-  axes.append({{free, rows, 0}, {k, depth, 0}, {free, 1, rows}});
-  if (interleaved == 1)
-    axes.push_back({k, 1, depth});
-  else
-    axes.append({{k, perWord, depth / perWord},
-                 {k, 1, interleaved},
-                 {k, interleaved, perWord / interleaved}});
+  axes.append(panels);
   return Layout(op.getRank(), axes).getMap(op.getContext());
 }
 
-static Panels getPanels(const Ukernel &ukernel, Side side) {
-  return {ukernel.tile[side == Side::Rhs], ukernel.tile[2]};
-}
-
 static bool liesIn(const Panels &panels, ContractionOp op, Side side) {
-  AffineMap map = getPanelMap(op, side, panels, op.getFactorLayout(side));
+  AffineMap map = getPanelMap(op, panels, op.getFactorLayout(side));
   return op.getFactorLayout(side).getMap(op.getContext()) == map &&
          succeeded(verifyCompatibleShape(
              cast<ShapedType>(op.getFactorInputs(side)[0].getType()).getShape(),
@@ -110,7 +96,7 @@ bool smalti::isPackedFor(const Ukernel &ukernel, ContractionOp op, Side side) {
   return isIdentity(op.getFactorRegion(side)) &&
          (!op.isScaled(side) || op.scalesIntegers()) &&
          op.getFactorType(side) == ukernel.getType(side) &&
-         liesIn(getPanels(ukernel, side), op, side) &&
+         liesIn(getUkernelPanels(op, side, ukernel), op, side) &&
          (side == Side::Rhs ||
           isKnownMultiple(cast<FormOp>(*op).getSizes().back(),
                           ukernel.tile[2]));
@@ -145,10 +131,10 @@ static void setInput(ContractionOp op, unsigned position, Value tensor,
   op->setOperand(position, tensor);
 }
 
-/// Lays a parameter of groups along K out in panels of `rows`, as its weights
-/// are.
+/// Lays a parameter of groups along K out as its weights are, in
+/// `panels`.
 static void packParameter(ContractionOp op, Side side, unsigned index,
-                          int64_t rows) {
+                          const Panels &panels) {
   Layout layout = op.getFactorLayout(side, index);
   int free = op.getFreeDim(side), k = op.getDimK();
   if (!layout.separates(free) || !layout.uses(k) ||
@@ -158,12 +144,9 @@ static void packParameter(ContractionOp op, Side side, unsigned index,
       }))
     return;
   int64_t group = layout.getPadMultiple(k);
-  SmallVector<Factor> from(layout.getFactors()), to = getBatchAxes(op, layout);
+  SmallVector<Factor> from(layout.getFactors()),
+      to = getGroupPanels(panels, k, group);
   llvm::replace(from, Factor{k, group, 0}, Factor{k, 1, 0});
-  to.append({{free, rows, 0}, {k, 1, 0}, {free, 1, rows}});
-  auto getMap = [&](ArrayRef<Factor> axes) {
-    return Layout(op.getRank(), axes).getMap(op.getContext());
-  };
 
   OpBuilder builder(op);
   SmallVector<OpFoldResult> sizes = cast<FormOp>(*op).getSizes();
@@ -171,46 +154,64 @@ static void packParameter(ContractionOp op, Side side, unsigned index,
       builder, op.getLoc(), builder.getAffineSymbolExpr(0).ceilDiv(group),
       {sizes[k]});
   Value tensor = op.getFactorInputs(side)[index];
-  Value packed = createPack(op, tensor, {getMap(from), getMap(to)}, sizes,
-                            getElementTypeOrSelf(tensor), buildIdentity);
-  to.end()[-2].divisor = group;
-  setInput(op, op.getFirstInput(side) + index, packed, getMap(to));
+  Value packed = createPack(op, tensor,
+                            {Layout(op.getRank(), from).getMap(op.getContext()),
+                             getPanelMap(op, to, layout)},
+                            sizes, getElementTypeOrSelf(tensor), buildIdentity);
+  for (Factor &axis : to)
+    axis.divisor *= axis.dim == k ? group : 1;
+  setInput(op, op.getFirstInput(side) + index, packed,
+           getPanelMap(op, to, layout));
 }
 
-/// Compressed factors stay as they are stored. Others are computed on the way.
-static void pack(ContractionOp op, Side side, const Panels &panels) {
-  FormOp form = op;
+static std::pair<Value, AffineMap> createPanels(ContractionOp op, Side side,
+                                                const Panels &panels) {
   Region &region = op.getFactorRegion(side);
   bool isKept = isCompressed(op, side);
-  unsigned count = isKept ? 1 : region.getNumArguments();
+  ValueRange inputs = getPackedInputs(op, side);
   SmallVector<Layout> layouts;
   SmallVector<AffineMap> maps;
-  for (unsigned index : llvm::seq(count)) {
+  for (unsigned index : llvm::seq(inputs.size())) {
     layouts.push_back(op.getFactorLayout(side, index));
     maps.push_back(layouts.back().getMap(op.getContext()));
   }
-  maps.push_back(getPanelMap(op, side, panels, layouts));
+  maps.push_back(getPanelMap(op, panels, layouts));
 
-  ValueRange inputs = op.getFactorInputs(side).take_front(count);
-  if (isKept) {
-    setInput(op, op.getFirstInput(side),
-             createPack(op, inputs, maps, form.getSizes(),
-                        getElementTypeOrSelf(inputs[0]), buildIdentity),
-             maps.back());
-  } else {
-    Value packed =
-        createPack(op, inputs, maps, form.getSizes(), op.getFactorType(side),
-                   [&](ImplicitLocOpBuilder &body, ValueRange elements) {
-                     return inlineScalarRegion(body, region, elements);
-                   });
-    Region identity;
-    buildScalarRegion(identity, op.getLoc(), packed.getType(), buildIdentity);
-    op.setFactor(side, packed, maps.back(), identity);
-  }
+  auto compute = [&](ImplicitLocOpBuilder &body, ValueRange elements) {
+    return isKept ? elements[0] : inlineScalarRegion(body, region, elements);
+  };
+  return {createPack(op, inputs, maps, cast<FormOp>(*op).getSizes(),
+                     isKept ? getElementTypeOrSelf(inputs[0])
+                            : op.getFactorType(side),
+                     compute),
+          maps.back()};
+}
+
+static void pack(ContractionOp op, Side side, const Panels &panels) {
+  auto [packed, map] = createPanels(op, side, panels);
+  if (isCompressed(op, side))
+    setInput(op, op.getFirstInput(side), packed, map);
+  else
+    op.setFactor(side, packed, map);
   if (isWeight(op, side))
     for (unsigned index :
          llvm::seq<unsigned>(1, op.getFactorInputs(side).size()))
-      packParameter(op, side, index, panels.rows);
+      if (getStage(op.getFactorInputs(side)[index]) < getStage(op.getResult()))
+        packParameter(op, side, index, panels);
+}
+
+/// Packs the lhs only in calls of at least `rows`.
+static void addCopy(ContractionOp op, const Panels &panels, int64_t rows) {
+  auto [packed, map] = createPanels(op, Side::Lhs, panels);
+  auto producer = packed.getDefiningOp<MapOp>();
+  producer.setNeededFrom(
+      ArrayRef<int64_t>{std::ssize(producer.getStaticSizes()) - 2, rows});
+  FormOp form = op;
+  SmallVector<AffineMap> maps = form.getMaps();
+  maps.insert(maps.end() - 1 - op.getEpilogueInputs().size(), map);
+  form.setMaps(maps);
+  op.getCopyMutable().assign(packed);
+  op.setCopiedFrom(rows);
 }
 
 static bool isReadOften(ContractionOp op, Side side, ConfigAttr config) {
@@ -223,22 +224,14 @@ static bool isReadOften(ContractionOp op, Side side, ConfigAttr config) {
 /// The kernel packs blocks of the lhs itself, and of the rhs if it must.
 static void assignCpuLayouts(ContractionOp op, ConfigAttr config,
                              plan::TargetAttr target) {
-  Panels panels =
-      getPanels(*findUkernel(op, target, config.getInstruction()), Side::Rhs);
+  Panels panels = getUkernelPanels(
+      op, Side::Rhs, *findUkernel(op, target, config.getInstruction()));
   if (liesIn(panels, op, Side::Rhs) &&
       (isCompressed(op, Side::Rhs) || isIdentity(op.getRhs())))
     return;
   if (isWeight(op, Side::Rhs) ||
       (isReadOften(op, Side::Rhs, config) && !isCompressed(op, Side::Rhs)))
     pack(op, Side::Rhs, panels);
-}
-
-static Panels getGpuPanels(ContractionOp op, Side side) {
-  int64_t factorBits = op.getFactorType(side).getIntOrFloatBitWidth();
-  if (!isCompressed(op, side))
-    return {kGpuPanelRows, kGpuLoadBits / factorBits};
-  int64_t bits = getStoredBits(op, side);
-  return {kGpuPanelRows, kGpuLoadBits / bits, 32 / factorBits, 32 / bits};
 }
 
 /// A GPU kernel reads any layout, but fastest in aligned 16-byte runs, which
@@ -266,7 +259,7 @@ static bool isQuickToRead(ContractionOp op, Side side, ConfigAttr config) {
 
 static void assignGpuLayouts(ContractionOp op, ConfigAttr config) {
   for (Side side : kSides) {
-    Panels panels = getGpuPanels(op, side);
+    Panels panels = getChunkPanels(op, side);
     if (liesIn(panels, op, side))
       continue;
     bool narrows = getStoredBits(op, side) >
@@ -284,6 +277,32 @@ static void assignGpuLayouts(ContractionOp op, ConfigAttr config) {
   }
 }
 
+/// Whether the kernel that makes the lhs can write it packed, at no cost.
+static bool hasOwnProducer(ContractionOp op) {
+  Operation *producer = op.getLhsInputs()[0].getDefiningOp();
+  return isa_and_present<FormOp>(producer) && producer->hasOneUse();
+}
+
+static void assignFragmentLayouts(ContractionOp op, ConfigAttr config,
+                                  plan::TargetAttr target) {
+  for (Side side : kSides) {
+    Panels panels = getFragmentPanels(
+        op, side,
+        *FragmentOrder::get(op, side, target, config.getInstruction()));
+    if (liesIn(panels, op, side) ||
+        !op.getFactorLayout(side).uses(op.getDimK()))
+      continue;
+    int64_t rows = op.getStaticSizes()[op.getDimM()];
+    if (side == Side::Rhs || isWeight(op, side) || hasOwnProducer(op) ||
+        rows > kMaxUnpackedRows)
+      pack(op, side, panels);
+    else if (ShapedType::isDynamic(rows) && !op.getCopy() &&
+             !isCompressed(op, side) &&
+             op.getFactorLayout(side).uses(op.getDimM()))
+      addCopy(op, panels, kMaxUnpackedRows + 1);
+  }
+}
+
 namespace {
 struct AssignLayouts : smalti::impl::AssignLayoutsBase<AssignLayouts> {
   void runOnOperation() override {
@@ -296,6 +315,8 @@ struct AssignLayouts : smalti::impl::AssignLayoutsBase<AssignLayouts> {
           return signalPassFailure();
         if (target.isCpu())
           assignCpuLayouts(op, op.getConfigAttr(), target);
+        else if (op.getConfigAttr().getFamily() == KernelFamily::DirectMatrix)
+          assignFragmentLayouts(op, op.getConfigAttr(), target);
         else
           assignGpuLayouts(op, op.getConfigAttr());
       }

@@ -76,10 +76,10 @@ static SmallVector<int64_t> chooseTile(ContractionOp op,
   return {m, n, k};
 }
 
-FailureOr<Choice> smalti::chooseCpuConfig(ContractionOp op,
-                                          const ProblemSize &size,
-                                          plan::TargetAttr target,
-                                          ConfigAttr request) {
+FailureOr<Choices> smalti::chooseCpuConfigs(ContractionOp op,
+                                            const ProblemSize &size,
+                                            plan::TargetAttr target,
+                                            ConfigAttr request, size_t count) {
   SmallVector<Ukernel> ukernels = getUkernels(op, target);
   std::optional<Ukernel> ukernel =
       request.getInstruction().empty()
@@ -115,7 +115,24 @@ FailureOr<Choice> smalti::chooseCpuConfig(ContractionOp op,
                           ukernel->isa, op.getFactorType(Side::Rhs))
                 .str()
           : llvm::formatv("{0}, as configured", ukernel->isa).str();
-  return Choice{ConfigAttr::get(op.getContext(), KernelFamily::Ukernel, tile,
-                                {}, ukernel->tile),
-                reason};
+  Choices choices{{}, reason};
+  auto add = [&](ArrayRef<int64_t> sizes) {
+    auto config = ConfigAttr::get(op.getContext(), KernelFamily::Ukernel, sizes,
+                                  {}, ukernel->tile);
+    if (choices.configs.size() < count &&
+        !llvm::is_contained(choices.configs, config))
+      choices.configs.push_back(config);
+  };
+  add(tile);
+  // Its neighbours, for a tuner.
+  constexpr std::array<int64_t, 3> kHalves = {2, 1, 4};
+  for (int64_t m : kHalves)
+    for (int64_t n : kHalves)
+      for (int64_t k : kHalves)
+        if (request.getTile().empty())
+          add({splitEvenly(size.m, tile[0] * m / 2, ukernel->tile[0]),
+               splitEvenly(size.n, tile[1] * n / 2, ukernel->tile[1]),
+               splitEvenly(size.k, tile[2] * k / 2,
+                           std::lcm(ukernel->tile[2], kIntegerGroupUnit))});
+  return choices;
 }

@@ -56,14 +56,18 @@ Expr smalti::decodeNibble(const Typed &x, const std::optional<Typed> &zero) {
 }
 
 Expr smalti::decodeExactly(const Typed &x, const std::optional<Typed> &zero,
-                           Type type, bool computesHalves) {
+                           Type type, plan::TargetAttr target) {
   ImplicitLocOpBuilder &builder = x.value.getBuilder();
-  if (x.type.isInteger() && type.isF16() && computesHalves) {
+  if (x.type.isInteger() && target &&
+      (type.isF16() ? target.has("float16")
+                    : type.isF32() && target.hasExactHalves())) {
+    Type half = builder.getF16Type();
     // From 1024, an f16's last bit counts ones.
     constexpr int64_t kBitsOf1024 = 0x6400;
     Expr bits = countFromLeast(x, x.type, 16, kBitsOf1024);
-    return bits.bitcast(type) -
-           countZero(bits, zero, x.type, kBitsOf1024).bitcast(type);
+    return (bits.bitcast(half) -
+            countZero(bits, zero, x.type, kBitsOf1024).bitcast(half))
+        .convert<ExtFOp>(type);
   }
   // A zero point makes the conversion one that a GPU does the faster.
   Typed none{{builder, ConstantIntOp::create(builder, 0, 32)},

@@ -4,6 +4,7 @@
 #define SMALTI_LIB_DIALECT_SMALTI_TRANSFORMS_DECODING_H
 
 #include "Formulas.h"
+#include "smalti/Dialect/Plan/IR/Plan.h"
 
 namespace smalti {
 
@@ -14,10 +15,10 @@ bool hasSmallZeroPoint(const Quantized &value);
 /// `x - zero` as an i8, for 4-bit integers and a small zero point.
 Expr decodeNibble(const Typed &x, const std::optional<Typed> &zero);
 
-/// `x - zero` as a float of `type`, which must hold it exactly. With
-/// `computesHalves`, an f16 is made without going through f32.
+/// `x - zero` as a float of `type`, which must hold it exactly. The target may
+/// be null.
 Expr decodeExactly(const Typed &x, const std::optional<Typed> &zero, Type type,
-                   bool computesHalves);
+                   plan::TargetAttr target);
 
 } // namespace smalti
 

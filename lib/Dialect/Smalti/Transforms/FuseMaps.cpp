@@ -50,6 +50,7 @@ static MapOp fuse(MapOp consumer, unsigned position) {
       consumer.getRandom());
   fused.setPaddingAttr(consumer.getPaddingAttr());
   fused.setMaximum(consumer.getMaximum());
+  fused.setNeededFromAttr(consumer.getNeededFromAttr());
   rewriter.replaceOp(consumer, fused);
   if (producer->use_empty())
     producer.erase();

@@ -135,7 +135,8 @@ static LogicalResult fuseWithInput(MapOp consumer, unsigned position) {
 }
 
 void smalti::fuseIntoEpilogue(MapOp consumer) {
-  if (consumer.getRandom() || consumer.getMaximum() || consumer.getPadding())
+  if (consumer.getRandom() || consumer.getMaximum() || consumer.getPadding() ||
+      consumer.getNeededFrom())
     return;
   for (unsigned position : llvm::seq(consumer.getInputs().size()))
     if (succeeded(fuseWithInput(consumer, position)))

@@ -2,6 +2,8 @@
 
 #include "GpuTiling.h"
 
+#include "smalti/Dialect/Smalti/Transforms/FragmentOrder.h"
+
 #include "mlir/Support/DebugStringHelper.h"
 
 using namespace smalti;
@@ -40,36 +42,45 @@ static SmallVector<Tiling> listVectorTilings(const GpuProblem &problem) {
   auto rows =
       std::min<int64_t>(llvm::bit_ceil<uint64_t>(problem.size.m), kVectorRows);
   int64_t chunk = 128 / rhs.storedBits;
-  int64_t run = alongK ? chunk : 4, across = alongK ? 16 : 8;
-  int64_t own = alongK ? 4 : std::min<int64_t>(chunk, 16 / rows);
-  auto countTasks = [&] {
-    return problem.size.batch *
-           llvm::divideCeilSigned(problem.size.n, across * own);
-  };
-  while (alongK && own > 1 &&
-         (countTasks() < 2 * problem.cores || rows * own > 8))
-    own /= 2;
+  int64_t run = alongK ? chunk : 4, across = 8;
+  int64_t own = alongK ? 2 : std::min<int64_t>(chunk, 16 / rows);
+  // With few columns or many rows, more invocations share each one's K.
+  int64_t invocations = 128;
+  while (invocations < (rows > 2 ? 256 : 512) &&
+         problem.size.batch * problem.size.n / (across * own) * invocations <
+             problem.cores * (rows > 2 || rhs.storedBits > 8 ? 2048 : 768))
+    invocations *= 2;
 
   SmallVector<Tiling> tilings;
-  for (int64_t splits = 256 / across; splits > 0; splits /= 2)
-    if (splits == 1 || splits * run < 2 * problem.size.k)
-      tilings.push_back(
-          {{rows, across * own, splits * run}, {rows, own}, splits});
+  for (int64_t size :
+       Sizes{invocations, invocations / 2, 2 * invocations, 128, 64, 32, 16, 8})
+    for (int64_t columns : {own, own / 2, own * 2, own / 4})
+      for (int64_t count : {across, across / 2, across * 2})
+        if (int64_t splits = size / count;
+            columns > 0 && splits > 0 &&
+            (splits == 1 || splits * run < 2 * problem.size.k))
+          tilings.push_back(
+              {{rows, count * columns, splits * run}, {rows, columns}, splits});
   return tilings;
 }
 
-static SmallVector<Tiling> listStagedTilings(const GpuProblem &problem,
-                                             ConfigAttr request,
-                                             plan::TargetAttr target) {
+static SmallVector<Tiling> listTiledTilings(const GpuProblem &problem,
+                                            ConfigAttr request,
+                                            plan::TargetAttr target) {
   bool hasMatrices = problem.usesMatrices();
   auto [unitM, unitN, unitK] = problem.unit;
   Sizes multiples = {8, 4, 2, 1}, depths = multiples;
   Sizes splits = hasMatrices ? Sizes{1, 2, 4, 8} : Sizes{1};
   Sizes counts = hasMatrices ? Sizes{2, 4, 1} : Sizes{16, 8, 32, 4, 2, 1};
+  if (problem.family == KernelFamily::DirectMatrix) {
+    depths = {8, 4, 3, 2};
+    splits.push_back(16);
+    counts.push_back(8);
+  }
   // A software driver takes many seconds to compile a large unrolled tile.
   if (target.has("software")) {
     multiples = {hasMatrices ? 2 : 4, 1};
-    depths = {1};
+    depths = {problem.family == KernelFamily::DirectMatrix ? 2 : 1};
     splits.resize(hasMatrices ? 2 : 1);
   }
   if (request.getSplits() != 0 || !request.getTile().empty())
@@ -81,94 +92,147 @@ static SmallVector<Tiling> listStagedTilings(const GpuProblem &problem,
   if (ArrayRef<int64_t> given = request.getSubtile(); !given.empty())
     subtiles = {{given[0], given[1]}};
 
+  // A tile far larger than the product is of no use.
+  int64_t maxRows = std::max(2 * problem.size.m, subtiles.back()[0]);
   SmallVector<Tiling> tilings;
   for (int64_t split : splits)
     for (auto subtile : subtiles)
       for (int64_t m : counts)
         for (int64_t n : counts)
           for (int64_t k : depths)
-            tilings.push_back(
-                {{m * subtile[0], n * subtile[1], k * unitK * split},
-                 subtile,
-                 split});
+            if (m * subtile[0] <= maxRows || !hasMatrices)
+              tilings.push_back(
+                  {{m * subtile[0], n * subtile[1], k * unitK * split},
+                   subtile,
+                   split});
   return tilings;
 }
 
-static FailureOr<Tiling> chooseTiling(Location loc, const GpuProblem &problem,
-                                      ConfigAttr request,
-                                      plan::TargetAttr target) {
+/// The `count` that are estimated fastest, of those that fit `request`.
+static FailureOr<SmallVector<Tiling>>
+rankTilings(Location loc, const GpuProblem &problem, ConfigAttr request,
+            plan::TargetAttr target, size_t count) {
   bool isVector = problem.family == KernelFamily::MatrixVector;
-  std::optional<Tiling> best;
-  double bestCycles = 0;
-  Tiling last{};
-  for (Tiling tiling : isVector ? listVectorTilings(problem)
-                                : listStagedTilings(problem, request, target)) {
+  SmallVector<Tiling> tilings;
+  if (!request.getTile().empty() && !request.getSubtile().empty())
+    tilings = {Tiling::of(request)};
+  else
+    tilings = isVector ? listVectorTilings(problem)
+                       : listTiledTilings(problem, request, target);
+  SmallVector<std::pair<double, Tiling>> ranked;
+  for (Tiling &tiling : tilings) {
     llvm::copy(request.getTile(), tiling.tile.begin());
     llvm::copy(request.getSubtile(), tiling.subtile.begin());
     if (request.getSplits() != 0 || !request.getTile().empty())
       tiling.splits = request.countSplits();
-    last = tiling;
-    // The estimate is the cheaper of the two.
-    bool divides = tiling.tile[0] >= tiling.subtile[0] &&
-                   tiling.tile[1] >= tiling.subtile[1];
-    double cycles = isVector || !divides ? 0 : problem.estimateCycles(tiling);
-    if ((!best || cycles < bestCycles) && problem.findFault(tiling).empty())
-      std::tie(best, bestCycles) = std::pair(tiling, cycles);
+    if (tiling.countWorkers() * problem.workerSize <= problem.maxInvocations &&
+        problem.findFault(tiling).empty())
+      ranked.emplace_back(isVector ? 0 : problem.estimateCycles(tiling),
+                          tiling);
   }
-  if (!best)
+  if (ranked.empty())
     return emitError(loc) << "cannot use " << request << ": "
-                          << problem.findFault(last);
-  return *best;
+                          << problem.findFault(tilings.back());
+  llvm::stable_sort(ranked, llvm::less_first());
+  tilings.clear();
+  for (const auto &[cycles, tiling] : ranked)
+    if (tilings.size() < count && !llvm::is_contained(tilings, tiling))
+      tilings.push_back(tiling);
+  return tilings;
 }
 
-FailureOr<Choice> smalti::chooseGpuConfig(ContractionOp op,
-                                          const ProblemSize &size,
-                                          plan::TargetAttr target,
-                                          ConfigAttr request) {
+/// The shape of which the device's order of elements is known, if any.
+static Sizes findOrderedShape(ContractionOp op, ArrayRef<Sizes> shapes,
+                              plan::TargetAttr target) {
+  for (const Sizes &shape : shapes)
+    if (FragmentOrder::get(op, Side::Lhs, target, shape))
+      return shape;
+  return {};
+}
+
+/// A direct kernel needs the rhs packed, which must cost little or nothing.
+static bool paysToPack(ContractionOp op) {
+  constexpr int64_t kLargeSize = 1536;
+  ArrayRef<int64_t> sizes = op.getStaticSizes();
+  return llvm::none_of(cast<FormOp>(*op).getInputs(), isTexture) &&
+         (isWeight(op, Side::Rhs) ||
+          std::min(sizes[op.getDimM()], sizes[op.getDimN()]) >= kLargeSize);
+}
+
+static std::pair<KernelFamily, std::string>
+chooseFamily(ContractionOp op, const ProblemSize &size, plan::TargetAttr target,
+             ConfigAttr request) {
   SmallVector<Sizes> shapes = getMatrixShapes(op, target);
   std::string types = debugString(op.getFactorType(Side::Lhs));
   if (op.getFactorType(Side::Lhs) != op.getFactorType(Side::Rhs))
     types += " by " + debugString(op.getFactorType(Side::Rhs));
-  Sizes instruction(request.getInstruction());
-  KernelFamily family = shapes.empty() && instruction.empty()
-                            ? KernelFamily::RegisterTile
-                            : KernelFamily::CooperativeMatrix;
-  std::string reason =
-      shapes.empty() ? "the device has no cooperative matrices of " + types
-                     : "the device has cooperative matrices of " + types;
-  if (request == ConfigAttr::getEmpty(op.getContext()) &&
-      size.m <= (shapes.empty() ? kVectorRows : kVectorRowsBesideMatrices)) {
-    family = KernelFamily::MatrixVector;
-    reason = "so few rows use each weight only briefly";
-  }
-  family = request.getFamily().value_or(family);
+  bool isFree = request == ConfigAttr::getEmpty(op.getContext());
+  if (isFree && !findOrderedShape(op, shapes, target).empty() && paysToPack(op))
+    return {KernelFamily::DirectMatrix,
+            "the device's order of elements is known for matrices of " + types};
+  if (isFree &&
+      size.m <= (shapes.empty() ? kVectorRows : kVectorRowsBesideMatrices))
+    return {KernelFamily::MatrixVector,
+            "so few rows use each weight only briefly"};
+  if (!shapes.empty())
+    return {KernelFamily::CooperativeMatrix,
+            "the device has cooperative matrices of " + types};
+  return {request.getInstruction().empty() ? KernelFamily::RegisterTile
+                                           : KernelFamily::CooperativeMatrix,
+          "the device has no cooperative matrices of " + types};
+}
 
-  if (family == KernelFamily::CooperativeMatrix) {
-    if (shapes.empty())
-      return emitError(op.getLoc()) << reason;
+static FailureOr<Sizes> chooseInstruction(ContractionOp op, KernelFamily family,
+                                          plan::TargetAttr target,
+                                          ConfigAttr request) {
+  Sizes instruction(request.getInstruction());
+  if (family == KernelFamily::RegisterTile ||
+      family == KernelFamily::MatrixVector) {
     if (instruction.empty())
-      instruction = shapes.front();
-    if (!llvm::is_contained(shapes, instruction)) {
-      InFlightDiagnostic error = emitError(op.getLoc());
-      error << "the device has no cooperative matrix [" << instruction
-            << "]; for " << types << " it has";
-      for (const Sizes &shape : shapes)
-        error << " [" << shape << "]";
-      return error;
-    }
-  } else if (!instruction.empty()) {
+      return instruction;
     return emitError(op.getLoc()) << "a " << stringifyKernelFamily(family)
                                   << " config has no instruction";
   }
-  if (request.getFamily() || !request.getTile().empty())
-    reason = "as configured";
+  SmallVector<Sizes> shapes = getMatrixShapes(op, target);
+  Type factor = op.getFactorType(Side::Lhs);
+  if (shapes.empty())
+    return emitError(op.getLoc())
+           << chooseFamily(op, ProblemSize(op), target, request).second;
+  if (family == KernelFamily::DirectMatrix)
+    shapes = {findOrderedShape(op, shapes, target)};
+  if (shapes.front().empty())
+    return emitError(op.getLoc())
+           << "the device has no fragment-order for " << factor;
+  if (instruction.empty() || llvm::is_contained(shapes, instruction))
+    return instruction.empty() ? shapes.front() : instruction;
+  InFlightDiagnostic error = emitError(op.getLoc());
+  error << "the device has no cooperative matrix [" << instruction << "]; for "
+        << debugString(factor) << " it has";
+  for (const Sizes &shape : shapes)
+    error << " [" << shape << "]";
+  return error;
+}
 
-  FailureOr<Tiling> tiling = chooseTiling(
-      op.getLoc(), GpuProblem(op, size, target, family, instruction), request,
-      target);
-  if (failed(tiling))
+FailureOr<Choices> smalti::chooseGpuConfigs(ContractionOp op,
+                                            const ProblemSize &size,
+                                            plan::TargetAttr target,
+                                            ConfigAttr request, size_t count) {
+  auto [family, reason] = chooseFamily(op, size, target, request);
+  family = request.getFamily().value_or(family);
+  FailureOr<Sizes> instruction = chooseInstruction(op, family, target, request);
+  if (failed(instruction))
     return failure();
-  return Choice{ConfigAttr::get(op.getContext(), family, tiling->tile,
-                                tiling->subtile, instruction, tiling->splits),
-                reason};
+  FailureOr<SmallVector<Tiling>> tilings = rankTilings(
+      op.getLoc(), GpuProblem(op, size, target, family, *instruction), request,
+      target, count);
+  if (failed(tilings))
+    return failure();
+
+  Choices choices{{}, reason};
+  if (request.getFamily() || !request.getTile().empty())
+    choices.reason = "as configured";
+  for (const auto &[tile, subtile, splits] : *tilings)
+    choices.configs.push_back(ConfigAttr::get(op.getContext(), family, tile,
+                                              subtile, *instruction, splits));
+  return choices;
 }

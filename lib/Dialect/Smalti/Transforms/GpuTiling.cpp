@@ -1,6 +1,10 @@
 #include "GpuTiling.h"
 
+#include "smalti/Dialect/Smalti/Transforms/FragmentOrder.h"
+
 #include "llvm/Support/FormatVariadic.h"
+
+#include <numeric>
 
 using namespace smalti;
 
@@ -8,6 +12,7 @@ static constexpr int64_t kRowPaddingBytes = 16;
 static constexpr int64_t kSumBytes = 4;
 /// More than this many sums in one invocation spill on every known GPU.
 static constexpr int64_t kMaxSumsPerInvocation = 256;
+static constexpr int64_t kMaxTripFragments = 32;
 
 StagedTile::StagedTile(Type element, int64_t extent, int64_t depth,
                        bool kContiguous)
@@ -34,15 +39,16 @@ Type smalti::getMatrixSumType(ContractionOp op, plan::TargetAttr target,
              : op.getPartialType();
 }
 
-int64_t smalti::getWorkgroupSize(ConfigAttr config, plan::TargetAttr target) {
+Tiling Tiling::of(ConfigAttr config) {
   ArrayRef<int64_t> tile = config.getTile(), subtile = config.getSubtile();
-  return Tiling{{tile[0], tile[1], tile[2]},
-                {subtile[0], subtile[1]},
-                config.countSplits()}
-             .countWorkers() *
-         (config.getFamily() == KernelFamily::CooperativeMatrix
-              ? target.getSubgroupSize()
-              : 1);
+  return {{tile[0], tile[1], tile[2]},
+          {subtile[0], subtile[1]},
+          config.countSplits()};
+}
+
+int64_t smalti::getWorkgroupSize(ConfigAttr config, plan::TargetAttr target) {
+  return Tiling::of(config).countWorkers() *
+         (config.usesMatrices() ? target.getSubgroupSize() : 1);
 }
 
 GpuProblem::GpuProblem(ContractionOp op, const ProblemSize &size,
@@ -50,6 +56,7 @@ GpuProblem::GpuProblem(ContractionOp op, const ProblemSize &size,
                        ArrayRef<int64_t> instruction)
     : size(size), family(family), unit{1, 1, 1}, operands{},
       staged(getStagedType(op, family)), scalesIntegers(op.scalesIntegers()),
+      guessesColumns(ShapedType::isDynamic(op.getStaticSizes()[op.getDimN()])),
       workerSize(usesMatrices() ? target.getSubgroupSize() : 1),
       maxInvocations(target.getLimit("workgroup-size")),
       maxSharedBytes(target.getLimit("shared-bytes")),
@@ -61,12 +68,23 @@ GpuProblem::GpuProblem(ContractionOp op, const ProblemSize &size,
   for (auto [side, operand] : llvm::zip_equal(kSides, operands))
     operand = {getStoredBits(op, side), isKContiguous(op, side),
                isWeight(op, side), op.isScaled(side)};
+  if (family != KernelFamily::DirectMatrix)
+    return;
+  for (auto [side, operand] : llvm::zip_equal(kSides, operands)) {
+    if (side == Side::Rhs || size.m > kMaxUnpackedRows)
+      operand.storedBits = std::min<int64_t>(
+          operand.storedBits, op.getFactorType(side).getIntOrFloatBitWidth());
+    operand.chunkDepth = FragmentOrder::get(op, side, target, instruction)
+                             ->getChunkDepth(operand.storedBits);
+  }
 }
 
 int64_t GpuProblem::getSharedBytes(const Tiling &tiling) const {
   int64_t sums = tiling.countWorkers() * tiling.subtile[1] * kSumBytes;
   if (family == KernelFamily::MatrixVector)
     return sums * tiling.subtile[0];
+  if (family == KernelFamily::DirectMatrix)
+    return sums * unit[0];
   int64_t bytes = 0, depth = tiling.tile[2];
   for (auto [extent, operand] : llvm::zip(tiling.tile, operands)) {
     // Packing may yet turn an operand to run along K, so this allows for both.
@@ -82,14 +100,20 @@ int64_t GpuProblem::getSharedBytes(const Tiling &tiling) const {
 
 std::string GpuProblem::findFault(const Tiling &tiling) const {
   const auto &[tile, subtile, splits] = tiling;
+  // A direct kernel's trip may be any number of fragments, up to a limit.
+  bool isDirect = family == KernelFamily::DirectMatrix;
+  if (isDirect && tile[2] > kMaxTripFragments * unit[2] * splits)
+    return llvm::formatv("a split can take at most {0} of K at a time",
+                         kMaxTripFragments * unit[2]);
   if (!llvm::all_of(
-          llvm::concat<const int64_t>(tile, subtile, ArrayRef(splits)),
+          std::array{tile[0], tile[1], isDirect ? 1 : tile[2], subtile[0],
+                     subtile[1], splits},
           [](int64_t size) { return llvm::has_single_bit<uint64_t>(size); }))
     return "tiles and splits must be powers of two";
   if (tile[0] < subtile[0] || tile[1] < subtile[1])
     return "the tile must be a multiple of the subtile";
   if (subtile[0] < unit[0] || subtile[1] < unit[1] ||
-      tile[2] < unit[2] * splits)
+      tile[2] % (unit[2] * splits) != 0)
     return llvm::formatv("tiles must be multiples of [{0}, {1}, {2}]", unit[0],
                          unit[1], unit[2] * splits);
   if (family == KernelFamily::RegisterTile && splits != 1)
@@ -115,46 +139,43 @@ std::string GpuProblem::findFault(const Tiling &tiling) const {
   return "";
 }
 
-/// On a core like those of current discrete GPUs.
-double GpuProblem::estimateCycles(const Tiling &tiling) const {
-  constexpr double kSharedBytesPerCycle = 128, kGlobalBytesPerCycle = 32;
-  constexpr double kStepLatency = 600, kRegisters = 65536;
-  auto m = static_cast<double>(tiling.tile[0]),
-       n = static_cast<double>(tiling.tile[1]),
-       k = static_cast<double>(tiling.tile[2]),
-       subM = static_cast<double>(tiling.subtile[0]),
-       subN = static_cast<double>(tiling.subtile[1]);
-  double bytes = staged.getIntOrFloatBitWidth() / 8.0;
-  auto invocations = static_cast<double>(tiling.countWorkers() * workerSize);
+int64_t GpuProblem::countRegisters(const Tiling &tiling, size_t side,
+                                   Ring ring) const {
+  const Operand &operand = operands[side];
+  return tiling.subtile[side] * ring.slotDepth * (ring.countAhead() + 1) *
+         (operand.storedBits + (operand.isScaled ? 2 : 0)) / 32 / workerSize;
+}
 
-  // One step along K, for one workgroup. Invocations that read the same row of
-  // a register tile share the read.
-  double fetched = ((m * static_cast<double>(operands[0].storedBits)) +
-                    (n * static_cast<double>(operands[1].storedBits))) *
-                   k / 8;
-  double written = (m + n) * k * bytes;
-  double read = (m / subM) * (n / subN) * (subM + subN) * k * bytes /
-                (usesMatrices() ? 1 : 4);
-  double multiplyAdds = usesMatrices() ? 2048 / bytes : 128;
-  double busy = (m * n * k / multiplyAdds) +
-                (0.5 * (written + read) / kSharedBytesPerCycle) +
-                (0.5 * fetched / kGlobalBytesPerCycle);
-  // Too few invocations leave some of the core's schedulers idle.
-  double alone = (busy * std::max(1.0, 128 / invocations)) + kStepLatency;
+int64_t GpuProblem::countRegisters(const Tiling &tiling) const {
+  std::array<Ring, 2> rings = getRings(tiling);
+  return (tiling.subtile[0] * tiling.subtile[1] / workerSize) +
+         countRegisters(tiling, 0, rings[0]) +
+         countRegisters(tiling, 1, rings[1]);
+}
 
-  double registers = (subM * subN / static_cast<double>(workerSize)) +
-                     (fetched / 4 / invocations) + 64;
-  if (registers > 240 || registers * invocations > kRegisters)
-    return INFINITY;
-  double resident =
-      std::clamp(std::floor(std::min(kRegisters / (registers * invocations),
-                                     100000 / (1.25 * written))),
-                 1.0, 16.0);
-  double tasks = static_cast<double>(size.batch) *
-                 std::ceil(static_cast<double>(size.m) / m) *
-                 std::ceil(static_cast<double>(size.n) / n);
-  double perCore = std::ceil(tasks / static_cast<double>(cores));
-  double steps = std::ceil(static_cast<double>(size.k) / k) + 1;
-  return steps *
-         std::max(perCore * busy, std::ceil(perCore / resident) * alone);
+/// The rhs is read a whole trip ahead. The lhs comes from the cache, and makes
+/// do with the registers that are left.
+std::array<Ring, 2> GpuProblem::getRings(const Tiling &tiling) const {
+  constexpr int64_t kMaxLhsDepth = 64, kMaxRegisters = 224;
+  int64_t depth = tiling.tile[2] / tiling.splits;
+  std::array<Ring, 2> rings{};
+  for (auto [ring, operand] : llvm::zip_equal(rings, operands)) {
+    ring.slotDepth = std::gcd(depth, operand.chunkDepth);
+    ring.slots = depth / ring.slotDepth;
+  }
+  int64_t left = kMaxRegisters - countRegisters(tiling, 1, rings[1]) -
+                 (tiling.subtile[0] * tiling.subtile[1] / workerSize);
+  for (Ring &lhs = rings[0];
+       lhs.slots > 2 && (depth % (lhs.slots * lhs.slotDepth) != 0 ||
+                         lhs.slots * lhs.slotDepth > kMaxLhsDepth ||
+                         countRegisters(tiling, 0, lhs) > left);)
+    --lhs.slots;
+  return rings;
+}
+
+std::array<Ring, 2> smalti::getRings(ContractionOp op, ConfigAttr config,
+                                     plan::TargetAttr target) {
+  return GpuProblem(op, ProblemSize(op), target, KernelFamily::DirectMatrix,
+                    config.getInstruction())
+      .getRings(Tiling::of(config));
 }

@@ -12,6 +12,9 @@ struct Tiling {
   std::array<int64_t, 2> subtile;
   int64_t splits = 1;
 
+  static Tiling of(ConfigAttr config);
+  bool operator==(const Tiling &) const = default;
+
   /// The subgroups or invocations that each hold a subtile.
   int64_t countWorkers() const {
     return (tile[0] / subtile[0]) * (tile[1] / subtile[1]) * splits;
@@ -29,12 +32,19 @@ struct GpuProblem {
   double estimateCycles(const Tiling &tiling) const;
   int64_t getSharedBytes(const Tiling &tiling) const;
   bool usesMatrices() const {
-    return family == KernelFamily::CooperativeMatrix;
+    return family == KernelFamily::CooperativeMatrix ||
+           family == KernelFamily::DirectMatrix;
   }
+  /// For a direct kernel, and the registers that they and the sums take.
+  std::array<Ring, 2> getRings(const Tiling &tiling) const;
+  int64_t countRegisters(const Tiling &tiling) const;
+  int64_t countRegisters(const Tiling &tiling, size_t side, Ring ring) const;
 
   struct Operand {
     int64_t storedBits;
     bool kContiguous, isWeight, isScaled;
+    /// For a direct kernel, what one read takes of K.
+    int64_t chunkDepth = 0;
   };
 
   ProblemSize size;
@@ -43,7 +53,7 @@ struct GpuProblem {
   std::array<int64_t, 3> unit;
   std::array<Operand, 2> operands;
   Type staged;
-  bool scalesIntegers;
+  bool scalesIntegers, guessesColumns;
   int64_t workerSize, maxInvocations, maxSharedBytes, cores;
 };
 

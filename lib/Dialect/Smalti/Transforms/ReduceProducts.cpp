@@ -196,8 +196,7 @@ private:
           .convert<arith::TruncFOp>(getDecodedType());
     if (!x.type.isInteger() && x.type.getIntOrFloatBitWidth() >= 16)
       return x.value;
-    return decodeExactly(x, parameters.zeroPoint, getDecodedType(),
-                         target && target.has("float16"));
+    return decodeExactly(x, parameters.zeroPoint, getDecodedType(), target);
   }
 
   /// A null side is all ones, and the result has size 1 where only it varies.
@@ -235,7 +234,7 @@ private:
     auto [staticSizes, dynamicSizes] = decomposeMixedValues(loops);
     auto op = ContractionOp::create(
         builder, RankedTensorType::get(shape, sum), tensors[0], tensors[1],
-        ValueRange(), dynamicSizes, staticSizes,
+        /*copy=*/nullptr, ValueRange(), dynamicSizes, staticSizes,
         builder.getAffineMapArrayAttr(maps), lhsIsScaled, rhsIsScaled,
         /*half_sums=*/false, /*config=*/nullptr, /*narrow=*/nullptr);
     op.getLhs().takeBody(regions[0]);

@@ -1,4 +1,5 @@
 #include "smalti/Dialect/Smalti/Transforms/Config.h"
+#include "smalti/Dialect/Smalti/Transforms/Tuning.h"
 #include "smalti/Passes.h"
 
 #include "mlir/AsmParser/AsmParser.h"
@@ -11,14 +12,14 @@ namespace smalti {
 using namespace smalti;
 
 /// Large enough to want the full tiles, which serve any size.
-static constexpr int64_t kGuessedSize = 2048;
+static constexpr int64_t kGuessedSize = 4096;
 
 /// The values of a run-time M for which a kernel is chosen. Each kernel adds to
 /// the time that compiling takes.
 static constexpr std::array<int64_t, 4> kCpuRows = {1, 4, 8, 32};
 static constexpr std::array<int64_t, 9> kGpuRows = {1,  2,   8,   16, 32,
                                                     64, 128, 256, 512};
-static constexpr std::array<int64_t, 2> kSoftwareRows = {2, 8};
+static constexpr std::array<int64_t, 3> kSoftwareRows = {2, 8, 16};
 
 ProblemSize::ProblemSize(ContractionOp op) {
   auto get = [&](unsigned dim, int64_t guess) {
@@ -32,16 +33,57 @@ ProblemSize::ProblemSize(ContractionOp op) {
   k = get(op.getDimK(), kGuessedSize);
 }
 
-static FailureOr<Choice> chooseConfig(ContractionOp op, const ProblemSize &size,
-                                      plan::TargetAttr target,
-                                      ConfigAttr request) {
+SmallVector<ProblemSize> smalti::listPlannedSizes(ContractionOp op,
+                                                  plan::TargetAttr target) {
+  SmallVector<ProblemSize> sizes = {ProblemSize(op)};
+  if (ShapedType::isStatic(op.getStaticSizes()[op.getDimM()]))
+    return sizes;
+  ArrayRef<int64_t> limits = kGpuRows;
+  if (target.isCpu())
+    limits = kCpuRows;
+  else if (target.has("software"))
+    limits = kSoftwareRows;
+  for (int64_t rows : llvm::reverse(limits))
+    sizes.emplace_back(op).m = rows;
+  return sizes;
+}
+
+static FailureOr<Choices> choose(ContractionOp op, const ProblemSize &size,
+                                 plan::TargetAttr target, ConfigAttr request,
+                                 size_t count = 1) {
   if (request.getFamily() &&
       (request.getFamily() == KernelFamily::Ukernel) != target.isCpu())
     return emitError(op.getLoc())
            << "the kernel family " << request.getFamilyName()
            << " does not run on " << target.getKind();
-  return target.isCpu() ? chooseCpuConfig(op, size, target, request)
-                        : chooseGpuConfig(op, size, target, request);
+  return target.isCpu() ? chooseCpuConfigs(op, size, target, request, count)
+                        : chooseGpuConfigs(op, size, target, request, count);
+}
+
+static ConfigAttr parseConfig(MLIRContext *context, StringRef fields) {
+  std::string fault;
+  {
+    ScopedDiagnosticHandler handler(
+        context, [&](Diagnostic &error) { fault = error.str(); });
+    if (Attribute attr =
+            parseAttribute(("#smalti.config<" + fields + ">").str(), context))
+      return cast<ConfigAttr>(attr);
+  }
+  emitError(UnknownLoc::get(context))
+      << "in the config '" << fields << "': " << fault;
+  return nullptr;
+}
+
+FailureOr<SmallVector<ConfigAttr>>
+smalti::listConfigs(ContractionOp op, const ProblemSize &size,
+                    plan::TargetAttr target, StringRef request, size_t count) {
+  ConfigAttr parsed = parseConfig(op.getContext(), request);
+  if (!parsed)
+    return failure();
+  FailureOr<Choices> choices = choose(op, size, target, parsed, count);
+  if (failed(choices))
+    return failure();
+  return choices->configs;
 }
 
 FailureOr<SmallVector<ConfigAttr>>
@@ -51,12 +93,12 @@ smalti::getCheckedConfigs(ContractionOp op, plan::TargetAttr target) {
     llvm::append_range(configs, op.getNarrow()->getAsRange<ConfigAttr>());
   configs.push_back(op.getConfigAttr());
   for (ConfigAttr &config : configs) {
-    FailureOr<Choice> choice = Choice();
+    FailureOr<Choices> choices = Choices();
     if (config)
-      choice = chooseConfig(op, ProblemSize(op), target, config);
-    if (failed(choice))
+      choices = choose(op, ProblemSize(op), target, config);
+    if (failed(choices))
       return failure();
-    if (!config || choice->config != config.withUpTo(0))
+    if (!config || choices->configs[0] != config.withUpTo(0))
       return emitError(op.getLoc())
              << "the contraction has no complete config; run "
                 "--smalti-select-config first";
@@ -65,37 +107,16 @@ smalti::getCheckedConfigs(ContractionOp op, plan::TargetAttr target) {
   return configs;
 }
 
-/// Whether a kernel made for more rows does as well as the one made for fewer.
-static bool serves(ConfigAttr wider, ConfigAttr narrower) {
-  if (wider.getFamily() != KernelFamily::Ukernel)
-    return wider.withUpTo(0) == narrower;
-  return wider.getInstruction() == narrower.getInstruction() &&
-         wider.getUpTo() != 0;
-}
-
-/// The configs for a run-time M that is too small for the op's own.
-static LogicalResult chooseNarrowConfigs(ContractionOp op,
-                                         plan::TargetAttr target,
-                                         ConfigAttr request) {
-  ArrayRef<int64_t> limits = kGpuRows;
-  if (target.isCpu())
-    limits = kCpuRows;
-  else if (target.has("software"))
-    limits = kSoftwareRows;
-  ProblemSize size(op);
-  SmallVector<Attribute> configs;
-  ConfigAttr wider = op.getConfigAttr();
-  for (int64_t rows : llvm::reverse(limits)) {
-    size.m = rows;
-    FailureOr<Choice> choice = chooseConfig(op, size, target, request);
-    if (failed(choice))
-      return failure();
-    if (!serves(wider, choice->config))
-      configs.insert(configs.begin(), wider = choice->config.withUpTo(rows));
-  }
-  if (!configs.empty())
-    op.setNarrowAttr(ArrayAttr::get(op.getContext(), configs));
-  return success();
+/// Whether a kernel made for more rows does as well as the one made for `rows`.
+static bool serves(ConfigAttr wider, ConfigAttr narrower, int64_t rows) {
+  if (wider.getFamily() == KernelFamily::Ukernel)
+    return wider.getInstruction() == narrower.getInstruction() &&
+           wider.getUpTo() != 0;
+  // A direct kernel reads few rows where they lie, and skips absent ones.
+  if (wider.getFamily() == KernelFamily::DirectMatrix &&
+      (rows == kMaxUnpackedRows || 2 * rows == wider.getInstruction()[0]))
+    return false;
+  return wider.withUpTo(0) == narrower;
 }
 
 namespace {
@@ -104,39 +125,71 @@ struct SelectConfig : smalti::impl::SelectConfigBase<SelectConfig> {
 
   void runOnOperation() override {
     plan::TargetAttr target = plan::getTarget(getOperation());
-    ConfigAttr fallback = parseOption();
-    if (!target || !fallback)
+    ConfigAttr fallback = parseConfig(&getContext(), config);
+    if (!target || !fallback || failed(readTuning()))
       return signalPassFailure();
-
     getOperation().walk([&](ContractionOp op) {
-      ConfigAttr request = op.getConfig().value_or(fallback);
-      FailureOr<Choice> choice =
-          chooseConfig(op, ProblemSize(op), target, request);
-      if (failed(choice))
-        return signalPassFailure();
-      op.setConfigAttr(choice->config);
-      if (ShapedType::isDynamic(op.getStaticSizes()[op.getDimM()]) &&
-          request.getTile().empty() &&
-          failed(chooseNarrowConfigs(op, target, request)))
-        return signalPassFailure();
-      if (!op->hasAttr(kReasonAttrName))
-        op->setAttr(kReasonAttrName,
-                    StringAttr::get(&getContext(), choice->reason));
+      if (failed(select(op, target, op.getConfig().value_or(fallback))))
+        signalPassFailure();
     });
   }
 
-  ConfigAttr parseOption() {
-    std::string fault;
-    {
-      ScopedDiagnosticHandler handler(
-          &getContext(), [&](Diagnostic &error) { fault = error.str(); });
-      if (Attribute attr =
-              parseAttribute("#smalti.config<" + config + ">", &getContext()))
-        return cast<ConfigAttr>(attr);
-    }
-    emitError(UnknownLoc::get(&getContext()))
-        << "in the config '" << config << "': " << fault;
-    return nullptr;
+  LogicalResult readTuning() {
+    if (tuningFile.empty())
+      return success();
+    llvm::Expected<Tuning> read = Tuning::read(tuningFile);
+    if (!read)
+      return emitError(UnknownLoc::get(&getContext()))
+             << toString(read.takeError());
+    tuning = std::move(*read);
+    return success();
   }
+
+  /// Takes the tuned config, unless the target now lacks something for it.
+  LogicalResult applyTuning(ContractionOp op, const ProblemSize &size,
+                            plan::TargetAttr target, Choices &choices) {
+    std::string fields =
+        tuning.find(target.getModel(), Tuning::describe(op, size));
+    if (fields.empty())
+      return success();
+    ConfigAttr tuned = parseConfig(&getContext(), fields);
+    if (!tuned)
+      return failure();
+    ScopedDiagnosticHandler quiet(&getContext(), [](Diagnostic &) {});
+    if (FailureOr<Choices> own = choose(op, size, target, tuned);
+        succeeded(own))
+      choices = {own->configs, "as tuned"};
+    return success();
+  }
+
+  LogicalResult select(ContractionOp op, plan::TargetAttr target,
+                       ConfigAttr request) {
+    // From the most rows to the fewest.
+    SmallVector<ConfigAttr> configs;
+    for (const ProblemSize &size : listPlannedSizes(op, target)) {
+      FailureOr<Choices> choices = choose(op, size, target, request);
+      if (failed(choices) || (request == ConfigAttr::getEmpty(&getContext()) &&
+                              failed(applyTuning(op, size, target, *choices))))
+        return failure();
+      ConfigAttr best = choices->configs[0];
+      if (configs.empty())
+        configs.push_back(best);
+      else if (!serves(configs.back(), best, size.m))
+        configs.push_back(best.withUpTo(size.m));
+      if (!op->hasAttr(kReasonAttrName))
+        op->setAttr(kReasonAttrName,
+                    StringAttr::get(&getContext(), choices->reason));
+      if (!request.getTile().empty())
+        break;
+    }
+    op.setConfigAttr(configs.front());
+    if (configs.size() > 1)
+      op.setNarrowAttr(ArrayAttr::get(
+          &getContext(),
+          SmallVector<Attribute>(configs.rbegin(), configs.rend() - 1)));
+    return success();
+  }
+
+  Tuning tuning;
 };
 } // namespace

@@ -14,7 +14,7 @@ func.func @element(%x: tensor<2xi7>) {
 
 // -----
 
-// expected-error @+1 {{its encoding is not a #smalti.layout}}
+// expected-error @+1 {{its encoding is not a #smalti.layout or a #smalti.texture}}
 func.func @encoding(%x: tensor<2xf32, "sparse">) {
   return
 }
@@ -58,5 +58,26 @@ func.func @main() {
 func.func @op() {
   // expected-error @+1 {{cannot compile 'func.call'}}
   call @op() : () -> ()
+  return
+}
+
+// -----
+
+// expected-error @+1 {{an image has its axes, and then 4 of f32 or f16}}
+func.func @image(%x: tensor<2x3xf32, #smalti.image<0, 0, 1>>) {
+  return
+}
+
+// -----
+
+// expected-error @+1 {{expected only 'smalti.weight' of Smalti's attributes on an argument, and that on a tensor}}
+func.func @misspelled_weight(%x: tensor<2xf32> {smalti.weights}) {
+  return
+}
+
+// -----
+
+// expected-error @+1 {{expected only 'smalti.weight' of Smalti's attributes on an argument, and that on a tensor}}
+func.func @index_weight(%n: index {smalti.weight}) {
   return
 }

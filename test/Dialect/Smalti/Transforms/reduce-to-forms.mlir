@@ -2,10 +2,10 @@
 
 // CHECK-LABEL: @matmul
 // CHECK: %[[M:.*]] = tensor.dim %arg0
-// CHECK: smalti.contraction [%[[M]], 3, 8]
-// CHECK-SAME: -> (d0, d2)>, {{.*}} -> (d1, d2)>, {{.*}} -> (d1)>, {{.*}} -> (d0, d1)>]
+// CHECK: %[[SUMS:.*]] = smalti.contraction [%[[M]], 3, 8]
+// CHECK-SAME: -> (d0, d2)>, {{.*}} -> (d1, d2)>, {{.*}} -> (d0, d1)>]
 // CHECK-SAME: config = #smalti.config<family = "ukernel">
-// CHECK: epilogue(%arg2 : tensor<3xi32>)
+// CHECK: smalti.map {{.*}} ins(%[[SUMS]], %arg2 :
 // CHECK: arith.addi
 func.func @matmul(%a: tensor<?x8xi8>, %b: tensor<3x8xi8>, %c: tensor<3xi32>) -> tensor<?x3xi32> {
   %y = smalti.matmul %a, %b transposed bias(%c : tensor<3xi32>) {config = #smalti.config<family = "ukernel">}
@@ -35,4 +35,12 @@ func.func @pack(%x: tensor<7xi8>) -> tensor<2x4xi8> {
 func.func @unpack(%x: tensor<2x4xi8>) -> tensor<7xi8> {
   %y = smalti.unpack %x from <"A4a"> : tensor<2x4xi8> -> tensor<7xi8>
   return %y : tensor<7xi8>
+}
+
+// CHECK-LABEL: @unary
+// CHECK: smalti.map [7] ins(%arg0 :
+// CHECK: math.exp
+func.func @unary(%x: tensor<7xf32>) -> tensor<7xf32> {
+  %y = smalti.unary sigmoid %x : tensor<7xf32> -> tensor<7xf32>
+  return %y : tensor<7xf32>
 }

@@ -9,6 +9,15 @@
 #include "mlir/IR/OpImplementation.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
+namespace smalti::plan {
+/// A `fragment-order` feature, or an empty one, and its lists for the two
+/// sides.
+struct FragmentSteps {
+  StringRef feature;
+  std::array<SmallVector<int64_t>, 2> steps;
+};
+} // namespace smalti::plan
+
 #include "smalti/Dialect/Plan/IR/PlanDialect.h.inc"
 #include "smalti/Dialect/Plan/IR/PlanEnums.h.inc"
 #define GET_ATTRDEF_CLASSES

@@ -70,6 +70,8 @@ def Plan_TargetAttr : AttrDef<Plan_Dialect, "Target"> {
     /// The M, N and K of its cooperative matrices of these types, largest first.
     ::llvm::SmallVector<::llvm::SmallVector<int64_t, 3>>
     getMatrixShapes(::mlir::Type factor, ::mlir::Type sum) const;
+    FragmentSteps getFragmentOrder(::mlir::Type factor,
+                                   ::llvm::ArrayRef<int64_t> shape) const;
     /// Whether its f16 arithmetic and conversions round as IEEE 754 has it.
     bool hasExactHalves() const {
       return has("float16") && has("float16-subnormals") && has("float16-round-to-even");

@@ -27,6 +27,8 @@ def Smalti_MapOp : Smalti_FormOp<"map"> {
     With `maximum`, indices may share a place, which gets the greatest of their
     values and 0, NaN aside.
 
+    With `needed_from = [d, n]`, the result is unset if size `d` is below `n`.
+
     - C1: There is a map for each input and for the result, over as many
       dimensions as there are sizes.
     - C2: Each axis of a map is `(d floordiv a) mod b`, a part of that, or 0.
@@ -36,7 +38,8 @@ def Smalti_MapOp : Smalti_FormOp<"map"> {
       it has no `mod` and no dimension twice instead, and the result is f32.
     - C5: The body takes the inputs' element types and yields the result's,
       without their signs, and holds only scalar ops without side effects.
-    - C6: `padding` has the type that the body yields.
+    - C6: `padding` has the type that the body yields, and `needed_from` names
+      one of the sizes.
 
     ```mlir
     // A transpose.
@@ -54,7 +57,8 @@ def Smalti_MapOp : Smalti_FormOp<"map"> {
     AffineMapArrayAttr:$indexing,
     OptionalAttr<TypedAttrInterface>:$padding,
     UnitAttr:$random,
-    UnitAttr:$maximum
+    UnitAttr:$maximum,
+    OptionalAttr<ConfinedAttr<DenseI64ArrayAttr, [DenseArrayCount<2>]>>:$needed_from
   );
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
@@ -88,10 +92,11 @@ def Smalti_ContractionOp : Smalti_FormOp<"contraction"> {
     sum f16 factors in f16.
 
     `config` says how to compute it, and `narrow` lists the configs that a call
-    with few rows takes instead.
+    with few rows takes instead. A call with at least `copied_from` rows may read
+    the values of the lhs region from `copy`, where they lie packed.
 
     - C1 to C5: As for `smalti.map`. `indexing` lists the maps of the lhs
-      inputs, the rhs inputs, the epilogue's inputs and the result.
+      inputs, the rhs inputs, any copy, the epilogue's inputs and the result.
     - C6: There are at least three sizes. The lhs does not depend on N, the rhs
       on M, or the epilogue and result on K.
     - C7: The factors are f32, f16 or bf16 and the sum is f32; or they are i8
@@ -117,6 +122,7 @@ def Smalti_ContractionOp : Smalti_FormOp<"contraction"> {
   let arguments = (ins
     Variadic<AnyRankedTensor>:$lhs_inputs,
     Variadic<AnyRankedTensor>:$rhs_inputs,
+    Optional<AnyRankedTensor>:$copy,
     Variadic<AnyRankedTensor>:$epilogue_inputs,
     Variadic<Index>:$dynamic_sizes,
     DenseI64ArrayAttr:$static_sizes,
@@ -125,7 +131,8 @@ def Smalti_ContractionOp : Smalti_FormOp<"contraction"> {
     UnitAttr:$rhs_scaled,
     UnitAttr:$half_sums,
     OptionalAttr<Smalti_ConfigAttr>:$config,
-    OptionalAttr<TypedArrayAttrBase<Smalti_ConfigAttr, "configs">>:$narrow
+    OptionalAttr<TypedArrayAttrBase<Smalti_ConfigAttr, "configs">>:$narrow,
+    DefaultValuedOptionalAttr<I64Attr, "0">:$copied_from
   );
   let regions = (region
     SizedRegion<1>:$lhs, SizedRegion<1>:$rhs, SizedRegion<1>:$epilogue);
@@ -134,6 +141,7 @@ def Smalti_ContractionOp : Smalti_FormOp<"contraction"> {
     `indexing` $indexing attr-dict-with-keyword
     `lhs` `(` $lhs_inputs `:` type($lhs_inputs) `)` (`scaled` $lhs_scaled^)? $lhs
     `rhs` `(` $rhs_inputs `:` type($rhs_inputs) `)` (`scaled` $rhs_scaled^)? $rhs
+    (`copy` `(` $copy^ `:` type($copy) `)`)?
     `epilogue` (`(` $epilogue_inputs^ `:` type($epilogue_inputs) `)`)? $epilogue
     `->` type($result)
   }];
@@ -159,6 +167,8 @@ def Smalti_ContractionOp : Smalti_FormOp<"contraction"> {
     /// Replaces the side's region and its inputs, but not its scale.
     void setFactor(Side side, ::mlir::ValueRange inputs,
                    ::llvm::ArrayRef<::mlir::AffineMap> maps, ::mlir::Region &body);
+    /// The same for an input that holds the factors themselves.
+    void setFactor(Side side, ::mlir::Value input, ::mlir::AffineMap map);
     /// How the loops index one of the side's inputs.
     Layout getFactorLayout(Side side, unsigned index = 0);
     bool isScaled(Side side) {

@@ -131,7 +131,8 @@ def Smalti_KernelFamily : I32Enum<"KernelFamily", "a kernel family", [
   I32EnumCase<"Ukernel", 0, "ukernel">,
   I32EnumCase<"CooperativeMatrix", 1, "cooperative-matrix">,
   I32EnumCase<"RegisterTile", 2, "register-tile">,
-  I32EnumCase<"MatrixVector", 3, "matrix-vector">
+  I32EnumCase<"MatrixVector", 3, "matrix-vector">,
+  I32EnumCase<"DirectMatrix", 4, "cooperative-matrix-direct">
 ]> {
   let cppNamespace = "::smalti";
 }
@@ -144,9 +145,9 @@ def Smalti_ConfigAttr : AttrDef<Smalti_Dialect, "Config"> {
 
     | Field | Sizes | Meaning |
     |---|---|---|
-    | `family` | | `"ukernel"`, `"cooperative-matrix"`, `"register-tile"` or `"matrix-vector"` |
+    | `family` | | `"ukernel"`, `"cooperative-matrix"`, `"cooperative-matrix-direct"`, `"register-tile"` or `"matrix-vector"` |
     | `tile` | M, N, K | What a workgroup or CPU task computes, and its step along K |
-    | `subtile` | M, N | What a subgroup (`cooperative-matrix`) or an invocation computes |
+    | `subtile` | M, N | What a subgroup (with cooperative matrices) or an invocation computes |
     | `instruction` | M, N, K | The cooperative-matrix shape, or the ukernel's tile |
     | `splits` | | How many subgroups or invocations share a subtile, each with a part of every step along K |
     | `up_to` | | Among a contraction's `narrow` configs, the greatest M that this one serves |
@@ -167,11 +168,17 @@ def Smalti_ConfigAttr : AttrDef<Smalti_Dialect, "Config"> {
   let genVerifyDecl = 1;
   let extraClassDeclaration = [{
     std::optional<KernelFamily> getFamily() const;
+    bool usesMatrices() const {
+      return getFamily() == KernelFamily::CooperativeMatrix ||
+             getFamily() == KernelFamily::DirectMatrix;
+    }
     int64_t countSplits() const { return std::max<int64_t>(getSplits(), 1); }
     static ConfigAttr getEmpty(::mlir::MLIRContext *context) {
       return get(context, ::mlir::StringAttr(), {}, {}, {}, 0, 0);
     }
     ConfigAttr withUpTo(int64_t rows) const;
+    /// What is between the brackets of its printed form.
+    std::string getFields() const;
   }];
   let builders = [AttrBuilder<(ins "KernelFamily":$family,
       "::llvm::ArrayRef<int64_t>":$tile, "::llvm::ArrayRef<int64_t>":$subtile,

@@ -13,8 +13,9 @@ struct Ukernel;
 /// Holds the words with which `--explain` gives the reason for a config.
 inline constexpr StringLiteral kReasonAttrName = "smalti.reason";
 
-struct Choice {
-  ConfigAttr config;
+struct Choices {
+  /// The one estimated fastest comes first.
+  SmallVector<ConfigAttr> configs;
   std::string reason;
 };
 
@@ -24,11 +25,23 @@ struct ProblemSize {
   int64_t batch = 1, m, n, k;
 };
 
-/// Each completes `request`, or reports why it does not suit the target.
-FailureOr<Choice> chooseCpuConfig(ContractionOp op, const ProblemSize &size,
-                                  plan::TargetAttr target, ConfigAttr request);
-FailureOr<Choice> chooseGpuConfig(ContractionOp op, const ProblemSize &size,
-                                  plan::TargetAttr target, ConfigAttr request);
+/// Those for which the op gets a kernel: its own, then any with fewer rows.
+SmallVector<ProblemSize> listPlannedSizes(ContractionOp op,
+                                          plan::TargetAttr target);
+
+/// Each completes `request` in up to `count` ways, or reports why it does not
+/// suit the target.
+FailureOr<Choices> chooseCpuConfigs(ContractionOp op, const ProblemSize &size,
+                                    plan::TargetAttr target, ConfigAttr request,
+                                    size_t count);
+FailureOr<Choices> chooseGpuConfigs(ContractionOp op, const ProblemSize &size,
+                                    plan::TargetAttr target, ConfigAttr request,
+                                    size_t count);
+/// The same for either kind of device, from the fields of a request.
+FailureOr<SmallVector<ConfigAttr>> listConfigs(ContractionOp op,
+                                               const ProblemSize &size,
+                                               plan::TargetAttr target,
+                                               StringRef request, size_t count);
 
 /// The op's narrow configs and then its own, if all are complete and suit the
 /// target. Else reports why.
@@ -60,6 +73,21 @@ struct StagedTile {
 
   int64_t getBytes() const;
 };
+
+/// Up to these many rows, a direct kernel reads the lhs as it lies.
+inline constexpr int64_t kMaxUnpackedRows = 16;
+
+/// The registers through which a direct kernel reads one side.
+struct Ring {
+  /// Along K.
+  int64_t slotDepth;
+  int64_t slots;
+
+  /// One slot is in use while the others are on their way.
+  int64_t countAhead() const { return std::max<int64_t>(slots - 1, 1); }
+};
+std::array<Ring, 2> getRings(ContractionOp op, ConfigAttr config,
+                             plan::TargetAttr target);
 
 /// The type in which a GPU kernel of `family` keeps factors in shared memory.
 Type getStagedType(ContractionOp op, KernelFamily family);

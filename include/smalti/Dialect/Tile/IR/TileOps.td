@@ -192,6 +192,16 @@ def Tile_FragmentZeroOp : Tile_Op<"fragment_zero", [Pure]> {
   let assemblyFormat = "attr-dict `:` qualified(type($result))";
 }
 
+def Tile_FragmentFromWordsOp : Tile_Op<"fragment_from_words", [Pure]> {
+  let summary = "A fragment of 16-bit floats, from those that each invocation holds";
+  let description = [{
+    They are in the order of the target's `fragment-order`, two to a word.
+  }];
+  let arguments = (ins Variadic<I32>:$words);
+  let results = (outs Tile_FragmentType:$result);
+  let assemblyFormat = "$words attr-dict `:` qualified(type($result))";
+}
+
 def Tile_FragmentLoadOp : Tile_Op<"fragment_load"> {
   let summary = "Reads a fragment";
   let description = [{

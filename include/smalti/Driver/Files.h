@@ -1,0 +1,15 @@
+#ifndef SMALTI_DRIVER_FILES_H
+#define SMALTI_DRIVER_FILES_H
+
+#include "llvm/ADT/StringRef.h"
+
+namespace smalti {
+
+/// "-" is standard input.
+std::string readFile(llvm::StringRef path);
+/// Replaces the file in one step, so that a failure leaves the old one.
+void writeFile(llvm::StringRef path, llvm::StringRef contents);
+
+} // namespace smalti
+
+#endif // SMALTI_DRIVER_FILES_H
