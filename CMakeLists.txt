@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.28)
 project(Smalti VERSION 0.1.0 LANGUAGES C CXX)
 
+option(SMALTI_COMPILER "Build more than the runtime" ON)
 option(SMALTI_PYTHON "Build the Python package" ON)
 option(SMALTI_TESTS "Build the tests" ON)
 
@@ -21,21 +22,28 @@ add_compile_options(-Wall -Wextra -Wno-unused-parameter -Wno-deprecated-declarat
                     -ffunction-sections -fdata-sections)
 add_link_options(LINKER:--gc-sections)
 
-find_package(MLIR 22.1 REQUIRED CONFIG)
-find_package(LLD REQUIRED CONFIG HINTS ${LLVM_LIBRARY_DIR}/cmake/lld)
 find_package(flatbuffers REQUIRED CONFIG)
-find_package(SPIRV-Tools REQUIRED CONFIG)
 find_package(Vulkan 1.4 REQUIRED)
 find_program(GLSLANG glslang REQUIRED)
 find_path(VMA_INCLUDE_DIR vma/vk_mem_alloc.h REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
+add_subdirectory(runtime)
+add_executable(run_module examples/run_module.c)
+target_link_libraries(run_module PRIVATE SmaltiRuntime)
+if(NOT SMALTI_COMPILER)
+  return()
+endif()
+
+find_package(MLIR 22.1 REQUIRED CONFIG)
+find_package(LLD REQUIRED CONFIG HINTS ${LLVM_LIBRARY_DIR}/cmake/lld)
+find_package(SPIRV-Tools REQUIRED CONFIG)
 list(APPEND CMAKE_MODULE_PATH ${LLVM_CMAKE_DIR} ${MLIR_CMAKE_DIR})
 include(TableGen)
 include(AddLLVM)
 include(AddMLIR)
 
-add_subdirectory(runtime)
+add_subdirectory(runtime/ukernels)
 add_subdirectory(include/smalti)
 add_subdirectory(lib)
 add_subdirectory(tools)

@@ -66,5 +66,3 @@ target_link_libraries(SmaltiRuntime PRIVATE
 set_target_properties(SmaltiRuntime PROPERTIES OUTPUT_NAME smalti_runtime)
 set_target_properties(SmaltiRuntime SmaltiVulkan PROPERTIES
   CXX_VISIBILITY_PRESET hidden)
-
-add_subdirectory(ukernels)

@@ -21,8 +21,6 @@ LLD_HAS_DRIVER(elf)
 
 using namespace smalti;
 
-static constexpr StringLiteral kArchitecture = "x86_64";
-
 static std::unique_ptr<llvm::TargetMachine>
 createMachine(Location loc, plan::TargetAttr target) {
   static std::once_flag initialized;
@@ -32,13 +30,20 @@ createMachine(Location loc, plan::TargetAttr target) {
     LLVMInitializeX86TargetMC();
     LLVMInitializeX86AsmPrinter();
     LLVMInitializeX86AsmParser();
+    LLVMInitializeAArch64TargetInfo();
+    LLVMInitializeAArch64Target();
+    LLVMInitializeAArch64TargetMC();
+    LLVMInitializeAArch64AsmPrinter();
+    LLVMInitializeAArch64AsmParser();
   });
-  if (!target.has(kArchitecture)) {
-    emitError(loc) << "expected a CPU with the feature \"" << kArchitecture
-                   << "\"";
+  bool isArm = target.has("aarch64");
+  if (isArm == target.has("x86_64")) {
+    emitError(loc)
+        << "expected a CPU with the feature \"x86_64\" or \"aarch64\"";
     return nullptr;
   }
-  llvm::Triple triple(kArchitecture + "-unknown-linux-gnu");
+  StringRef architecture = isArm ? "aarch64" : "x86_64";
+  llvm::Triple triple(architecture + "-unknown-linux-gnu");
   std::string unused;
   const llvm::Target *backEnd =
       llvm::TargetRegistry::lookupTarget(triple, unused);
@@ -47,7 +52,7 @@ createMachine(Location loc, plan::TargetAttr target) {
 
   std::string features;
   for (StringRef name : target.getFeatures().getAsValueRange<StringAttr>()) {
-    if (name == kArchitecture)
+    if (name == architecture)
       continue;
     if (llvm::none_of(baseline->getAllProcessorFeatures(),
                       [&](const auto &known) { return name == known.Key; })) {
@@ -58,8 +63,9 @@ createMachine(Location loc, plan::TargetAttr target) {
   }
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
-  return std::unique_ptr<llvm::TargetMachine>(backEnd->createTargetMachine(
-      triple, "x86-64", features, options, llvm::Reloc::PIC_));
+  return std::unique_ptr<llvm::TargetMachine>(
+      backEnd->createTargetMachine(triple, isArm ? "generic" : "x86-64",
+                                   features, options, llvm::Reloc::PIC_));
 }
 
 /// Gives every function the target's features, so that ukernels inline, and
@@ -99,10 +105,11 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
 
   llvm::ModulePassManager passes;
   llvm::cantFail(builder.parsePassPipeline(
-      passes, "always-inline,globaldce,function(early-cse<memssa>,"
-              "instcombine<no-verify-fixpoint>,simplifycfg,"
-              "loop-mssa(loop-rotate,licm),instcombine<no-verify-fixpoint>,"
-              "simplifycfg)"));
+      passes,
+      "always-inline,globaldce,function(simplifycfg,adce,early-cse<memssa>,"
+      "instcombine<no-verify-fixpoint>,simplifycfg,"
+      "loop-mssa(loop-rotate,licm),instcombine<no-verify-fixpoint>,"
+      "simplifycfg)"));
   passes.run(module, modules);
 }
 
@@ -171,7 +178,9 @@ FailureOr<std::string> smalti::linkSharedObject(ModuleOp module,
     entries.insert(variant.getEntryName());
   }
   add(llvm::cantFail(llvm::getLazyBitcodeModule(
-          {ukernel::getBitcode(), "ukernels"}, context)),
+          {ukernel::getBitcode(machine->getTargetTriple().getArchName()),
+           "ukernels"},
+          context)),
       llvm::Linker::LinkOnlyNeeded);
 
   unifyFunctions(linked, entries, *machine);

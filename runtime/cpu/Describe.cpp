@@ -1,6 +1,7 @@
 #include "cpu/Cpu.h"
 #include "cpu/Threads.h"
 
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #include <fstream>
@@ -16,24 +17,39 @@ static std::string readModelName() {
   return "CPU";
 }
 
-Description smalti::runtime::describeCpu() {
-  Description cpu{"cpu", readModelName(), {"x86_64"}, {}};
-
-  // Named as LLVM names them. The builtin takes only a literal.
+/// Named as LLVM names them.
+static std::set<std::string> detectFeatures() {
+#ifdef __aarch64__
+  std::set<std::string> features = {"aarch64"};
+  if (getauxval(AT_HWCAP) & HWCAP_ASIMDDP)
+    features.insert("dotprod");
+  if (getauxval(AT_HWCAP2) & HWCAP2_I8MM)
+    features.insert("i8mm");
+#else
+  std::set<std::string> features = {"x86_64"};
+  // The builtin takes only a literal.
 #define SMALTI_DETECT(FEATURE)                                                 \
   if (__builtin_cpu_supports(FEATURE))                                         \
-  cpu.features.insert(FEATURE)
+  features.insert(FEATURE)
   SMALTI_DETECT("sse4.2");
   SMALTI_DETECT("avx2");
   SMALTI_DETECT("fma");
   SMALTI_DETECT("f16c");
+  SMALTI_DETECT("avxvnni");
   SMALTI_DETECT("avx512f");
   SMALTI_DETECT("avx512bw");
   SMALTI_DETECT("avx512dq");
   SMALTI_DETECT("avx512vl");
   SMALTI_DETECT("avx512vnni");
+  SMALTI_DETECT("avx512bf16");
+  SMALTI_DETECT("avx512vbmi");
 #undef SMALTI_DETECT
+#endif
+  return features;
+}
 
+Description smalti::runtime::describeCpu() {
+  Description cpu{"cpu", readModelName(), detectFeatures(), {}};
   cpu.limits = {{"cores", countThreads()},
                 {"l1-bytes", sysconf(_SC_LEVEL1_DCACHE_SIZE)},
                 {"l2-bytes", sysconf(_SC_LEVEL2_CACHE_SIZE)},

@@ -1,23 +1,24 @@
-#include "X86.h"
+#include "Mmt4d.h"
+
+#include <immintrin.h>
 
 namespace smalti::ukernel {
 namespace {
 
-struct Avx2 {
-  static constexpr int kLanes = 8;
-  static __m256 loadHalves(const f16 *from) {
-    return _mm256_cvtph_ps(load<__m128i>(from));
+struct Isa : Vectors<8> {
+  static Floats multiplyAdd(Floats sum, Floats a, Floats b) {
+    return _mm256_fmadd_ps(a, b, sum);
   }
-  static __m256 fusedMultiplyAdd(__m256 a, __m256 b, __m256 c) {
-    return _mm256_fmadd_ps(a, b, c);
+  static Words multiplyPairs(Pairs a, Pairs b) {
+    return Words(_mm256_madd_epi16(__m256i(a), __m256i(b)));
   }
-  static __m256i multiplyPairs(Vector<i16, 16> a, Vector<i16, 16> b) {
-    return _mm256_madd_epi16(__m256i(a), __m256i(b));
+  /// Only for nibbles, whose pairs of products cannot saturate.
+  static Words addQuads(Words sum, Words row, Words codes) {
+    return sum + multiplyPairs(
+                     Pairs(_mm256_maddubs_epi16(__m256i(codes), __m256i(row))),
+                     Pairs{} + 1);
   }
 };
-
-template <typename Lhs, typename Rhs>
-using Product = X86Product<Avx2, Lhs, Rhs>;
 
 } // namespace
 

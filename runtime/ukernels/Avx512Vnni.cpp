@@ -1,33 +1,14 @@
-#include "X86.h"
+#include "Mmt4d.h"
+
+#include <immintrin.h>
 
 namespace smalti::ukernel {
 namespace {
 
-template <typename Lhs, typename Rhs>
-struct Product;
-
-/// vpdpbusd multiplies unsigned by signed bytes, so the rhs is moved up by 128.
-template <>
-struct Product<i8, i8> {
-  using Sum = Vector<uint32_t, 16>;
-  using Bytes = Vector<uint8_t, 64>;
-  static constexpr uint8_t kRhsOffset = 128;
-
-  static Bytes loadRhs(const i8 *from) {
-    return load<Bytes>(from) ^ kRhsOffset;
-  }
-  static __m512i loadLhs(const i8 *from) {
-    return _mm512_set1_epi32(load<i32>(from));
-  }
-  static Sum multiplyAdd(Sum sum, __m512i row, Bytes columns) {
-    return pinOrder(
-        Sum(_mm512_dpbusd_epi32(__m512i(sum), __m512i(columns), row)));
-  }
-  /// Lane m gains what the offset added to row m in this step.
-  template <int M0>
-  static Sum addRowExcess(Sum excess, const i8 *rows) {
-    return multiplyAdd(excess, _mm512_maskz_loadu_epi32((1 << M0) - 1, rows),
-                       Bytes{} + kRhsOffset);
+struct Isa : Vectors<16> {
+  static Words addQuads(Words sum, Words row, Words codes) {
+    return Words(
+        _mm512_dpbusd_epi32(__m512i(sum), __m512i(codes), __m512i(row)));
   }
 };
 

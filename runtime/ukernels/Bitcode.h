@@ -6,7 +6,7 @@
 namespace smalti::ukernel {
 
 /// Every ukernel, as one LLVM module.
-std::string_view getBitcode();
+std::string_view getBitcode(std::string_view architecture);
 
 } // namespace smalti::ukernel
 

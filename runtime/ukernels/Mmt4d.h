@@ -1,109 +1,92 @@
-// The body of every mmt4d ukernel. An instruction set supplies a `Product` for
-// each pair of operand types:
-//
-//   Sum                          a vector of accumulators
-//   loadRhs(const Rhs *)         K0 values for each lane of Sum
-//   loadLhs(const Lhs *)         one row's K0 values, in every lane
-//   multiplyAdd(Sum, lhs, rhs)
-//
-// Ukernels have no state, allocate nothing and call no library.
+// The body of every mmt4d ukernel, over a `Product` from Products.h. Ukernels
+// have no state, allocate nothing and call no library.
 
 #ifndef SMALTI_RUNTIME_UKERNELS_MMT4D_H
 #define SMALTI_RUNTIME_UKERNELS_MMT4D_H
 
-#include "Table.h"
+#include "Products.h"
 
 namespace smalti::ukernel {
 
-template <typename Element, int Lanes>
-using Vector [[gnu::vector_size(sizeof(Element) * Lanes)]] = Element;
+#define SMALTI_UNROLLED _Pragma("GCC unroll 16")
 
-template <typename Type>
-[[gnu::always_inline]] inline Type load(const void *from) {
-  Type value;
-  __builtin_memcpy(&value, from, sizeof(value));
-  return value;
-}
+// NOLINTBEGIN(modernize-avoid-c-arrays)
 
-/// A Product whose `loadRhs` adds a constant to each value, to suit an
-/// unsigned instruction, also sums that constant times each row of the lhs.
-template <typename Product>
-concept OffsetsRhs = requires { Product::kRhsOffset; };
-
+/// The whole tile is computed, from row 0 and vector 0 in place of absent ones.
+/// Since those sums are not stored, a constant `rows` or `columns` makes dead
+/// code of them.
 template <typename Product, typename Lhs, typename Rhs, int M0, int N0, int K0>
-[[gnu::always_inline]] inline void mmt4dTile(void *tile, const Lhs *lhs,
-                                             const Rhs *rhs, int64_t steps,
-                                             bool accumulate) {
+[[gnu::always_inline]] inline void mmt4dTile(SMALTI_UKERNEL_PARAMETERS) {
   using Sum = typename Product::Sum;
-  constexpr int kLanes = sizeof(Sum) / sizeof(Sum{}[0]);
-  constexpr int kVectors = N0 / kLanes;
-  static_assert(N0 % kLanes == 0);
-
-  // A single row would wait for each multiply-add, so steps take turns among
-  // several sets of sums.
-  constexpr int kSets = M0 == 1 ? 4 : 1;
-  Sum sums[kSets][M0][kVectors] = {};
-  [[maybe_unused]] Sum rowExcess[kSets] = {};
-  auto addStep = [&](int set) __attribute__((always_inline)) {
-    decltype(Product::loadRhs(rhs)) columns[kVectors];
-#pragma GCC unroll 16
-    for (int n = 0; n < kVectors; ++n)
-      columns[n] = Product::loadRhs(rhs + (n * kLanes * K0));
-#pragma GCC unroll 16
-    for (int m = 0; m < M0; ++m) {
-      auto row = Product::loadLhs(lhs + (m * K0));
-#pragma GCC unroll 16
-      for (int n = 0; n < kVectors; ++n)
-        sums[set][m][n] =
-            Product::multiplyAdd(sums[set][m][n], row, columns[n]);
-    }
-    if constexpr (OffsetsRhs<Product>)
-      rowExcess[set] = Product::template addRowExcess<M0>(rowExcess[set], lhs);
-    lhs += M0 * K0;
-    rhs += N0 * K0;
+  constexpr int kLanes = sizeof(Sum) / sizeof(Sum{}[0]), kRows = Product::kRows;
+  constexpr int kColumns = kLanes / kRows, kVectors = N0 / kColumns;
+  constexpr int kColumnBytes = __is_same(Rhs, u4) ? K0 / 2 : K0 * sizeof(Rhs);
+  constexpr int kLineBytes = 64;
+  auto locateColumn = [&](int vector) {
+    return vector * kColumns < columns ? vector * kColumns : 0;
   };
-  constexpr int kUnrolled = kSets == 1 ? 2 : kSets;
-#pragma GCC unroll 1
-  for (int64_t left = steps / kUnrolled; left > 0; --left) {
-#pragma GCC unroll 16
-    for (int step = 0; step < kUnrolled; ++step)
-      addStep(step % kSets);
-  }
-#pragma GCC unroll 1
-  for (int64_t left = steps % kUnrolled; left > 0; --left)
-    addStep(0);
 
-#pragma GCC unroll 16
-  for (int m = 0; m < M0; ++m) {
-#pragma GCC unroll 16
-    for (int n = 0; n < kVectors; ++n) {
-      char *slot =
-          static_cast<char *>(tile) + ((m * kVectors + n) * sizeof(Sum));
-      Sum sum = sums[0][m][n];
-#pragma GCC unroll 16
-      for (int set = 0; set < kSets; ++set) {
-        if (set != 0)
-          sum += sums[set][m][n];
-        if constexpr (OffsetsRhs<Product>)
-          sum -= rowExcess[set][m];
+  Sum sums[M0 / kRows][kVectors] = {};
+#pragma GCC unroll 1
+  for (int64_t step = 0; step < steps; ++step) {
+    SMALTI_UNROLLED
+    for (int line = 0; line * kLineBytes < N0 * kColumnBytes; ++line)
+      if (line < aheadLines)
+        __builtin_prefetch(
+            advance(ahead, (step * aheadStride) + (line * kLineBytes)), 0, 2);
+    const void *left = advance(lhs, step * K0 * sizeof(Lhs)),
+               *right = advance(rhs, step * rhsStride);
+    auto locateRow = [&](int row) {
+      return advance(left, row < rows ? row * lhsStride : 0);
+    };
+
+    SMALTI_UNROLLED
+    for (int part = 0; part < Product::kParts; ++part) {
+      decltype(Product::loadRhs({})) factors[kVectors];
+      SMALTI_UNROLLED
+      for (int n = 0; n < kVectors; ++n)
+        factors[n] =
+            Product::loadRhs({advance(right, locateColumn(n) * kColumnBytes),
+                              advance(bases, locateColumn(n) * sizeof(f32)),
+                              part, static_cast<uint32_t>(flip)});
+      SMALTI_UNROLLED
+      for (int m = 0; m < M0 / kRows; ++m) {
+        auto row = Product::loadLhs(locateRow(m * kRows),
+                                    locateRow((m * kRows) + kRows - 1), part);
+        SMALTI_UNROLLED
+        for (int n = 0; n < kVectors; ++n)
+          sums[m][n] = Product::multiplyAdd(sums[m][n], row, factors[n]);
       }
-      if (accumulate)
+    }
+  }
+
+  SMALTI_UNROLLED
+  for (int m = 0; m < M0; ++m) {
+    SMALTI_UNROLLED
+    for (int n = 0; n < N0 / kLanes; ++n) {
+      if (m >= rows || n * kLanes >= columns)
+        continue;
+      Sum sum = Product::getRow(&sums[m / kRows][n * kRows], m % kRows);
+      char *slot =
+          static_cast<char *>(tile) + (((m * N0 / kLanes) + n) * sizeof(Sum));
+      if (accumulate != 0)
         sum += load<Sum>(slot);
       __builtin_memcpy(slot, &sum, sizeof(sum));
     }
   }
 }
 
+// NOLINTEND(modernize-avoid-c-arrays)
+
 } // namespace smalti::ukernel
 
-/// Defines one row of the table, from the `Product` template in scope.
+/// Defines one row of the table, from the `Isa` in scope.
 #define SMALTI_DEFINE_UKERNEL(ISA, LHS, RHS, ACC, M0, N0, K0)                  \
-  extern "C" void SMALTI_UKERNEL_NAME(ISA, LHS, RHS, ACC, M0, N0, K0)(         \
-      void *tile, const void *lhs, const void *rhs, int64_t steps,             \
-      bool accumulate) {                                                       \
-    mmt4dTile<Product<LHS, RHS>, LHS, RHS, M0, N0, K0>(                        \
-        tile, static_cast<const LHS *>(lhs), static_cast<const RHS *>(rhs),    \
-        steps, accumulate);                                                    \
+  extern "C" void SMALTI_UKERNEL_NAME(ISA, LHS, RHS, ACC, M0, N0,              \
+                                      K0)(SMALTI_UKERNEL_PARAMETERS) {         \
+    mmt4dTile<Product<Isa, LHS, RHS>, LHS, RHS, M0, N0, K0>(                   \
+        tile, lhs, rhs, bases, ahead, accumulate, rows, columns, steps,        \
+        lhsStride, rhsStride, flip, aheadStride, aheadLines);                  \
   }
 
 #endif // SMALTI_RUNTIME_UKERNELS_MMT4D_H

@@ -1,38 +1,20 @@
-// Ukernels in the compiler's own vector types, for any CPU.
+// Ukernels in the compiler's own vector types, for any x86-64 CPU.
 
 #include "Mmt4d.h"
 
 namespace smalti::ukernel {
 namespace {
 
-template <typename Lhs, typename Rhs>
-struct Product;
-
-template <>
-struct Product<f32, f32> {
-  using Sum = Vector<f32, 4>;
-  static Sum loadRhs(const f32 *from) { return load<Sum>(from); }
-  static f32 loadLhs(const f32 *from) { return load<f32>(from); }
-  static Sum multiplyAdd(Sum sum, f32 row, Sum columns) {
-    return sum + (row * columns);
+struct Isa : Vectors<4> {
+  static Floats multiplyAdd(Floats sum, Floats a, Floats b) {
+    return sum + (a * b);
   }
-};
-
-template <>
-struct Product<i16, i16> {
-  // Unsigned, so that sums wrap.
-  using Sum = Vector<uint32_t, 4>;
-  using Pairs = Vector<i16, 8>;
-  static Pairs loadRhs(const i16 *from) { return load<Pairs>(from); }
-  static Pairs loadLhs(const i16 *from) {
-    return Pairs(Sum{} + load<uint32_t>(from));
-  }
-  static Sum multiplyAdd(Sum sum, Pairs row, Pairs columns) {
+  static Words multiplyPairs(Pairs a, Pairs b) {
     using Wide = Vector<i32, 8>;
-    Wide products = __builtin_convertvector(row, Wide) *
-                    __builtin_convertvector(columns, Wide);
-    return sum + (Sum(__builtin_shufflevector(products, products, 0, 2, 4, 6)) +
-                  Sum(__builtin_shufflevector(products, products, 1, 3, 5, 7)));
+    Wide products =
+        __builtin_convertvector(a, Wide) * __builtin_convertvector(b, Wide);
+    return Words(__builtin_shufflevector(products, products, 0, 2, 4, 6)) +
+           Words(__builtin_shufflevector(products, products, 1, 3, 5, 7));
   }
 };
 

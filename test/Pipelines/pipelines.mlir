@@ -5,7 +5,7 @@
 
 // RUN: smalti-opt %s --smalti-to-cpu=target=%inputs/avx512vnni.json -o %t.cpu
 // RUN: FileCheck %s --check-prefix=CPU --implicit-check-not=tile. < %t.cpu
-// CPU: llvm.call @mmt4d_avx512vnni_i8_i8_i32_
+// CPU: llvm.call @mmt4d_avx512vnni_i8_u8_i32_
 
 // RUN: smalti-opt %s --smalti-to-cpu='target=%inputs/avx512vnni.json without=avx' | FileCheck %s --check-prefix=PORTABLE
 // PORTABLE: llvm.call @mmt4d_portable_

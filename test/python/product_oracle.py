@@ -108,6 +108,8 @@ class Matmul:
 
     def family(self, target, factor):
         """`factor` is the type in which the kernel should multiply."""
+        if target.device == "cpu" and factor == "bf16" and self.rhs.element != "bf16":
+            factor = "f32"
         has_weights = self.rhs.source != "input" and self.rhs.values.shape[-2] != 1
         has_weights &= self.rhs.source == "weight" or self.rhs.values.size > 0
         return target.family(factor, self.lhs.values.shape[-2], has_weights)

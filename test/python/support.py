@@ -37,8 +37,10 @@ class Target:
     def family(self, element, rows, has_weights=False):
         """How --explain starts the kernel of a product of `element` with that M."""
         if self.device == "cpu":
-            isa = "avx512" if (self.name, element != "i8") == ("avx512vnni", True) else self.name
-            return f"ukernel mmt4d_{isa}_"
+            best = {"i8": ["avx512vnni", "avx512bw", "avxvnni"], "bf16": ["avx512bf16"]}
+            names = [*best.get(element, []), "avx512bw", "avx2"]
+            isa = next((name for name in names if self.has(name)), "portable").removesuffix("bw")
+            return f"ukernel mmt4d_{isa}"
         if self.device == "reference":
             return "reference"
         has_matrices = self.has("cooperative-matrix") and any(
@@ -54,15 +56,18 @@ class Target:
 
 TARGETS = [
     Target("avx512vnni", "cpu", needs="avx512vnni"),
-    Target("avx512", "cpu", ("avx512vnni",), needs="avx512bw"),
-    Target("avx2", "cpu", ("avx512",), needs="avx2"),
+    Target("avx512", "cpu", ("avx512vnni", "avx512bf16", "avx512vbmi"), needs="avx512bw"),
+    Target("avx2", "cpu", ("avx512", "avxvnni"), needs="avx2"),
     Target("portable", "cpu", ("avx", "fma", "f16c", "sse")),
     Target("vulkan", "vulkan"),
     Target("vulkan-minimal", "vulkan", ("cooperative", "storage", "int", "float", "dot")),
     Target("reference", "reference"),
 ]
-# For the tests of products, which name it in MORE_TARGETS.
-STAGED = Target("vulkan-staged", "vulkan", ("fragment-order",))
+# These differ from the others only in products, whose tests take them as MORE_TARGETS.
+PRODUCT_TARGETS = [
+    Target("avxvnni", "cpu", ("avx512",), needs="avxvnni"),
+    Target("vulkan-staged", "vulkan", ("fragment-order",)),
+]
 
 
 def tensor(shape, element, tag=None):

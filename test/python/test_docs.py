@@ -54,5 +54,5 @@ def test_python(script, folder):
 
 def test_demo():
     output = subprocess.check_output([sys.executable, ROOT / "examples" / "demo.py"], text=True)
-    assert output.count("equal to NumPy") == 2
+    assert output.count("equal to NumPy") == 4
     assert "ukernel" in output

@@ -218,7 +218,7 @@ def test_cases_that_libraries_get_wrong(target, element, lhs, rhs):
 @pytest.mark.parametrize(
     ("device", "config"),
     [
-        ("cpu", "instruction = [1, 8, 2], tile = [3, 16, 10]"),
+        ("cpu", "instruction = [4, 8, 2], tile = [12, 16, 10]"),
         ("vulkan", 'family = "register-tile", tile = [4, 8, 4], subtile = [1, 1]'),
         ("vulkan", 'family = "register-tile", tile = [64, 32, 8], subtile = [8, 2]'),
         ("vulkan", 'family = "register-tile", tile = [16, 16, 8], subtile = [2, 8]'),

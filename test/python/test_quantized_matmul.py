@@ -11,12 +11,12 @@ from product_oracle import (
     exact_values,
     pick,
 )
-from support import STAGED, random_tag
+from support import PRODUCT_TARGETS, random_tag
 
 from smalti._arrays import DTYPES
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
-MORE_TARGETS = [STAGED]
+MORE_TARGETS = PRODUCT_TARGETS
 FLOATS = ["f32", "f16", "bf16"]
 
 
@@ -127,7 +127,7 @@ def test_groups_that_integer_sums_cannot_take(target, seed):
 def test_one_copy_of_the_weights_serves_every_size(target, stored):
     rng = np.random.default_rng(5)
     element = "i8" if stored == "i8" else "f16"
-    rhs = Operand(exact_values(rng, (160, 80), stored), is_transposed=True, source="weight")
+    rhs = Operand(exact_values(rng, (160, 125), stored), is_transposed=True, source="weight")
     if stored == "ui4":
         rhs.quantization = draw_quantization(rng, rhs.values, (32, 1), (32, 1), [0.5, 1])
     case = Matmul(Operand(exact_values(rng, (3, 160), element)), rhs, "f32")

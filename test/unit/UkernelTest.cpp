@@ -110,32 +110,76 @@ static std::vector<Element> makeValues(int64_t count, Values kind,
   return values;
 }
 
+namespace {
+/// The rhs as a ukernel reads it, and its factors as [steps][N0][K0].
+template <typename Rhs>
+struct Panel {
+  Panel(const Row &row, int64_t steps, Values kind, std::mt19937 &random) {
+    int64_t count = steps * row.n0 * row.k0;
+    if constexpr (std::is_same_v<Rhs, u4> || std::is_same_v<Rhs, u8>) {
+      constexpr bool kIsNibble = std::is_same_v<Rhs, u4>;
+      flip = steps % 2 * (kIsNibble ? 8 : 128);
+      stored.resize(kIsNibble ? count / 2 : count);
+      for (i8 drawn : makeValues<i8>(count, kind, random)) {
+        int64_t number = (drawn + 128) >> (kIsNibble ? 4 : 0),
+                at = std::ssize(factors);
+        Rhs &byte = stored[kIsNibble ? (at / 8 * 4) + (at % 4) : at];
+        byte = Rhs(static_cast<uint8_t>(byte) |
+                   (number ^ flip) << (kIsNibble ? at & 4 : 0));
+        factors.push_back(number);
+      }
+      areCodes = true;
+    } else {
+      stored = makeValues<Rhs>(count, kind, random);
+      std::ranges::transform(stored, std::back_inserter(factors), toWhole<Rhs>);
+    }
+  }
+
+  std::vector<Rhs> stored;
+  std::vector<int64_t> factors;
+  int64_t flip = 0;
+  bool areCodes = false;
+};
+} // namespace
+
 template <typename Lhs, typename Rhs, typename Acc>
 static void checkTile(const Row &row, int64_t steps, bool accumulate,
                       Values kind, Placement placement) {
-  SCOPED_TRACE(testing::Message()
-               << steps << " steps, accumulate " << accumulate);
-  std::mt19937 random(steps);
-  auto lhs = makeValues<Lhs>(steps * row.m0 * row.k0, kind, random);
-  auto rhs = makeValues<Rhs>(steps * row.n0 * row.k0, kind, random);
-  auto sums = makeValues<Acc>(row.m0 * row.n0, Values::Random, random);
+  std::mt19937 random(steps + static_cast<int>(placement));
+  int64_t rows = placement == Placement::AtStart
+                     ? row.m0
+                     : 1 + static_cast<int64_t>(random() % row.m0);
+  int64_t columns = placement == Placement::Misaligned ? row.n0 / 2 : row.n0;
+  SCOPED_TRACE(testing::Message() << rows << "x" << columns << ", " << steps
+                                  << " steps, accumulate " << accumulate);
+  int64_t depth = steps * row.k0;
+  auto lhs = makeValues<Lhs>(rows * depth, kind, random);
+  Panel<Rhs> rhs(row, steps, kind, random);
+  auto bases = makeValues<f32>(row.n0, Values::Random, random);
+  auto sums = makeValues<Acc>(rows * row.n0, Values::Random, random);
   // A NaN shows a read of the old tile, even one that is multiplied by zero.
-  if (!accumulate && std::is_floating_point_v<Acc>)
+  if (!accumulate && std::is_floating_point_v<Acc> && columns == row.n0)
     std::ranges::fill(sums, std::numeric_limits<Acc>::quiet_NaN());
   GuardedArray guardedLhs(lhs, placement);
-  GuardedArray guardedRhs(rhs, placement);
+  GuardedArray guardedRhs(rhs.stored, placement);
   GuardedArray tile(sums, placement);
-  row.function(tile.data(), guardedLhs.data(), guardedRhs.data(), steps,
-               accumulate);
+  row.function(
+      tile.data(), guardedLhs.data(), guardedRhs.data(), bases.data(),
+      guardedRhs.data(), accumulate, rows, columns, steps, depth * sizeof(Lhs),
+      steps == 0 ? 0 : rhs.stored.size() * sizeof(Rhs) / steps, rhs.flip,
+      /*aheadStride=*/4096, /*aheadLines=*/2);
 
-  for (int64_t m = 0; m < row.m0; ++m) {
-    for (int64_t n = 0; n < row.n0; ++n) {
+  for (int64_t m = 0; m < rows; ++m) {
+    for (int64_t n = 0; n < columns; ++n) {
       Acc &place = sums[(m * row.n0) + n];
       int64_t sum = accumulate ? static_cast<int64_t>(place) : 0;
-      for (int64_t step = 0; step < steps; ++step)
-        for (int64_t k = 0; k < row.k0; ++k)
-          sum += toWhole(lhs[((step * row.m0 + m) * row.k0) + k]) *
-                 toWhole(rhs[((step * row.n0 + n) * row.k0) + k]);
+      int64_t base =
+          rhs.areCodes && std::is_floating_point_v<Acc> ? toWhole(bases[n]) : 0;
+      for (int64_t k = 0; k < depth; ++k)
+        sum +=
+            toWhole(lhs[(m * depth) + k]) *
+            (base +
+             rhs.factors[((k / row.k0 * row.n0 + n) * row.k0) + (k % row.k0)]);
       place = static_cast<Acc>(sum);
     }
   }
@@ -162,6 +206,6 @@ TEST_P(Ukernel, MatchesThePlainLoops) {
       checkTile<LHS, RHS, ACC>},
 // clang-format on
 
-INSTANTIATE_TEST_SUITE_P(Table, Ukernel,
-                         testing::ValuesIn({SMALTI_UKERNELS(SMALTI_ROW)}),
-                         [](const auto &row) { return row.param.name; });
+INSTANTIATE_TEST_SUITE_P(
+    Table, Ukernel, testing::ValuesIn({SMALTI_UKERNELS_X86_64(SMALTI_ROW)}),
+    [](const auto &row) { return row.param.name; });

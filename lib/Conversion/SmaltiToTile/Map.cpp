@@ -117,18 +117,40 @@ static Indices locate(KernelBuilder &builder, Index id, ArrayRef<Digit> digits,
   return origin;
 }
 
-/// A CPU's own prefetchers follow only a few streams. Where a tile reads more,
-/// this asks for what it will read some steps further along `dim`.
-static void prefetch(KernelBuilder &builder, const TileMap &map, Tile tile,
-                     unsigned dim) {
-  constexpr int64_t kTilesAhead = 4, kManyStreams = 4;
-  tile.origin[dim] = tile.origin[dim] + (kTilesAhead * tile.shape[dim]);
-  for (const View &view : map.inputs) {
-    if (!view.isRandom && !view.memory.getDefiningOp<tile::AllocOp>() &&
-        view.isDistinctOver(tile) &&
-        std::ssize(view.findRuns(tile, INT64_MAX)) >= kManyStreams)
-      view.prefetch(builder, tile);
-  }
+/// A CPU's own prefetchers follow only a few streams, and stop at each page.
+/// This asks for what the tile will read some steps further along `dim`, and
+/// for where it will write if that is the bulk of the traffic.
+static void prefetch(KernelBuilder &builder, const TileMap &map,
+                     const Tile &tile, unsigned dim) {
+  constexpr int64_t kTilesAhead = 4, kBytesAhead = 4096, kManyStreams = 4;
+  auto ask = [&](const View &view, int64_t maxStreams) {
+    if (view.isRandom || view.axes.empty() ||
+        view.memory.getDefiningOp<tile::AllocOp>() ||
+        !view.isDistinctOver(tile))
+      return;
+    int64_t streams = std::ssize(view.findRuns(tile, INT64_MAX));
+    Index bits =
+        view.axes[0].extent * view.axes[0].stride * view.getElementBits();
+    bool isCached =
+        bits.isConstant() &&
+        bits.getConstant() / 8 <= builder.getTarget().getLimit("l2-bytes");
+    if (streams > maxStreams || (isCached && streams < kManyStreams))
+      return;
+    Tile ahead = tile;
+    ahead.origin[dim] =
+        tile.origin[dim] +
+        (tile.shape[dim] *
+         std::max(kTilesAhead, 8 * kBytesAhead / view.getElementBits() /
+                                   tile.countElements()));
+    view.prefetch(builder, ahead);
+  };
+  for (const View &view : map.inputs)
+    ask(view, INT64_MAX);
+  if (llvm::all_of(map.inputs, [&](const View &input) {
+        return !input.isDistinctOver(tile) ||
+               input.getElementBits() <= map.output.getElementBits();
+      }))
+    ask(map.output, 2 * kManyStreams);
 }
 
 static void walkBlock(KernelBuilder &builder, const TileMap &map, Tile tile,

@@ -128,6 +128,25 @@ Values Product::fetchFirst(KernelBuilder &builder, Index tasks, Index trips,
                               tasks * builder.min(trips, 1), fetch);
 }
 
+Index smalti::countStepsBelow(KernelBuilder &builder, Index end, Index first,
+                              int64_t step, int64_t count) {
+  Index all = end.ceilDiv(step);
+  if (all.isConstant() && all.getConstant() <= count)
+    return all;
+  if (all.isConstant() && all.isMultipleOf(count))
+    return count;
+  return builder.min(all - first.floorDiv(step), count);
+}
+
+Index Product::countSteps(KernelBuilder &builder, unsigned dim, Index first,
+                          int64_t step, int64_t count) const {
+  if (sizes[dim] == padded[dim])
+    return countStepsBelow(builder, sizes[dim], first, step, count);
+  first = first.floorDiv(step);
+  return builder.min(builder.max(sizes[dim].ceilDiv(step), first) - first,
+                     count);
+}
+
 int64_t Product::getMaxRows() const {
   if (sizes[m].isConstant())
     return sizes[m].getConstant();
@@ -156,7 +175,7 @@ Lanes Product::addSplits(KernelBuilder &builder, View view, int64_t count,
 }
 
 Factors::Factors(const KernelBuilder &builder, const Product &product,
-                 Side side, Type type, bool takesScale) {
+                 Side side, Type type, bool takesScale, int64_t flip) {
   takesScale &= product.op.isScaled(side);
   Region &own = product.op.getFactorRegion(side);
   SmallVector<Type> arguments(own.getArgumentTypes());
@@ -167,6 +186,8 @@ Factors::Factors(const KernelBuilder &builder, const Product &product,
       [&](ImplicitLocOpBuilder &body, ValueRange values) -> Value {
         Value factor =
             inlineScalarRegion(body, own, values.drop_back(takesScale));
+        if (flip != 0)
+          return Expr(body, factor) ^ flip;
         if (!takesScale)
           return widenFactor(body, factor, type);
         // The product of two f16s is exact in f32, so both ways round alike.

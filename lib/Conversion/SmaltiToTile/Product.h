@@ -33,6 +33,10 @@ struct Product : Operands {
   /// none. The kernel has `tasks`.
   static Values fetchFirst(KernelBuilder &builder, Index tasks, Index trips,
                            function_ref<Values()> fetch);
+  /// Of `count` steps of `step` along `dim` from `first`, those that start
+  /// inside.
+  Index countSteps(KernelBuilder &builder, unsigned dim, Index first,
+                   int64_t step, int64_t count) const;
   /// The greatest M of any call that the kernel serves.
   int64_t getMaxRows() const;
   tile::FragmentType getFragmentType(Side side) const;
@@ -51,9 +55,10 @@ struct Product : Operands {
 /// One side's factors, as a scalar region that yields them in a kernel's type.
 class Factors {
 public:
-  /// With `takesScale`, any scale is multiplied in.
+  /// With `takesScale`, any scale is multiplied in. An integer has the bits
+  /// of `flip` flipped.
   Factors(const KernelBuilder &builder, const Product &product, Side side,
-          Type type, bool takesScale);
+          Type type, bool takesScale, int64_t flip = 0);
 
   Region &getRegion() const { return *region; }
   /// How many of the side's inputs it reads.
@@ -64,11 +69,17 @@ private:
   std::unique_ptr<Region> region = std::make_unique<Region>();
 };
 
+/// Of `count` steps of `step` from `first`, those that start below `end`.
+/// `first` is a multiple of them all, and below `end` unless that is 0.
+Index countStepsBelow(KernelBuilder &builder, Index end, Index first,
+                      int64_t step, int64_t count);
+
 /// A lane of one of the side's scales, as an f32.
 Value getScale(KernelBuilder &builder, const Product &product, Side side,
                Lane lane);
 
-Launch generateUkernelProduct(KernelBuilder &builder, const Product &product);
+FailureOr<Launch> generateUkernelProduct(KernelBuilder &builder,
+                                         const Product &product);
 Launch generateMatrixProduct(KernelBuilder &builder, const Product &product);
 Launch generateRegisterProduct(KernelBuilder &builder, const Product &product);
 Launch generateVectorProduct(KernelBuilder &builder, const Product &product);

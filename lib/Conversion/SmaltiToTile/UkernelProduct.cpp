@@ -1,12 +1,12 @@
-// The CPU's product: cache-blocked loops around a ukernel. A side that does not
-// lie as the ukernel reads it is packed into scratch memory on the way, a block
-// of the lhs or a panel of the rhs at a time, and decoded there if compressed.
+// The CPU's product: cache-blocked loops around a ukernel. A task goes through
+// its panels of the rhs in the order of memory, a chunk at a time, and passes
+// all its rows by each chunk while the next one is prefetched.
 
-#include "Product.h"
+#include "UkernelOperands.h"
 #include "smalti/Support/Expr.h"
-#include "smalti/Target/Ukernels.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "llvm/Support/FormatVariadic.h"
 
 #include <numeric>
@@ -17,231 +17,321 @@ namespace {
 
 class UkernelProduct {
 public:
-  UkernelProduct(KernelBuilder &builder, const Product &product)
+  UkernelProduct(KernelBuilder &builder, const Product &product,
+                 const Ukernel &ukernel, ArrayRef<Index> origin)
       : builder(builder), product(product), block(product.config.getTile()),
-        ukernel(*findUkernel(product.op, builder.getTarget(),
-                             product.config.getInstruction())),
-        m0(ukernel.tile[0]), n0(ukernel.tile[1]), k0(ukernel.tile[2]) {}
+        ukernel(ukernel), m0(ukernel.tile[0]), n0(ukernel.tile[1]),
+        k0(ukernel.tile[2]), lanes(std::min(builder.getVectorBytes() / 4, n0)),
+        origin(origin), operands(builder, product, ukernel, origin),
+        // With K = 0 there is still one block, to write zeros.
+        depth(builder.max(product.sizes[product.k], 1)) {
+    // Sums wait in scratch memory for the rest of K, each tile contiguous.
+    auto fits = [&](int64_t length) {
+      return depth.isConstant() && depth.getConstant() <= length;
+    };
+    sums = allocateSums(product.op.getSumType(),
+                        fits(operands.chunk) ? m0 : block[0],
+                        fits(block[2]) ? n0 : block[1]);
+    if (operands.isStretched)
+      partials = allocateSums(product.op.getPartialType(), m0, n0);
+    if (ukernel.takesCodes() && !operands.needsRowSums())
+      bases = allocateSums(product.op.getSumType(), 1, n0);
+  }
 
-  Launch generate() {
-    Launch launch;
-    launch.summary = llvm::formatv("ukernel {0}, tile {1}", ukernel.name,
-                                   formatShape(block));
-    origin = product.locateTask(builder, launch.tasks);
-    Index rowPanels = countPanels(product.m, block[0], m0);
-    Index columnPanels = countPanels(product.n, block[1], n0);
-    // With K = 0 there is still one block, to write zeros.
-    Index depthBlocks =
-        builder.max(product.sizes[product.k].ceilDiv(block[2]), 1);
-
-    // Sums wait in scratch memory between blocks of K, each tile contiguous.
-    bool keepsSums = depthBlocks != 1;
-    Value scratch = allocate(product.op.getSumType(),
-                             keepsSums ? block[0] * block[1] : m0 * n0);
-    panels = {preparePanels(Side::Lhs, block[0]), preparePanels(Side::Rhs, n0)};
-    if (product.op.scalesIntegers())
-      partials = getTileView(allocate(product.op.getPartialType(), m0 * n0),
-                             product.op.getPartialType(), 0);
-    TileMap epilogue = product.getEpilogue(m0, n0);
-
-    builder.loop(depthBlocks, [&](Index depthBlock) {
-      depth = depthBlock * block[2];
-      builder.loop(rowPanels, [&](Index row) { pack(Side::Lhs, row * m0); });
+  void generate() {
+    int64_t chunk = operands.chunk;
+    Index rowPanels = countStepsBelow(builder, product.padded[product.m],
+                                      origin[product.m], m0, block[0] / m0);
+    Index columnPanels = countStepsBelow(builder, product.padded[product.n],
+                                         origin[product.n], n0, block[1] / n0);
+    builder.loop(depth.ceilDiv(block[2]), [&](Index depthBlock) {
+      Index first = depthBlock * block[2];
+      ifInBatch(0, [&] { operands.prepareRows(first); });
       builder.loop(columnPanels, [&](Index column) {
-        pack(Side::Rhs, column * n0);
-        builder.loop(rowPanels, [&](Index row) {
-          Tile tile = product.getTile(origin, row * m0, column * n0, m0, n0);
-          View sums =
-              getTileView(scratch, product.op.getSumType(),
-                          keepsSums ? (column * block[0] + row * m0) * n0 : 0);
-          ifInside(tile, 0, [&] { multiply(tile, sums); });
-          builder.ifLess(depthBlocks, depthBlock + 2, [&] {
-            View local = View::getMatrix(scratch, sums.element, sums.base,
-                                         product.m, product.n, n0);
-            epilogue.emit(builder, tile, [&](const Tile &part) {
-              return local.load(builder, part);
+        builder.loop(
+            countStepsBelow(builder, depth, first, chunk, block[2] / chunk),
+            [&](Index step) {
+              Index at = first + (step * chunk);
+              ifInBatch(0, [&] { operands.preparePanel(column * n0, at); });
+              builder.loop(rowPanels, [&](Index row) {
+                Tile tile =
+                    product.getTile(origin, row * m0, column * n0, m0, n0);
+                tile.origin[product.k] = at;
+                ifInBatch(0, [&] { multiplyInside(tile, row); });
+                builder.ifLess(depth, at + chunk + 1, [&] { finish(tile); });
+              });
             });
-          });
-        });
       });
     });
-    return launch;
   }
 
 private:
-  Value allocate(Type element, int64_t count) {
-    return tile::AllocOp::create(builder,
-                                 count * element.getIntOrFloatBitWidth() / 8);
-  }
-
-  static View::Axis getDigit(unsigned dim, int64_t divisor, int64_t count,
-                             int64_t stride) {
-    return {{static_cast<int>(dim), divisor, count}, count, stride};
-  }
-
-  /// One tile of sums, wherever the loops are.
-  View getTileView(Value memory, Type element, Index base) const {
-    return {memory,
+  View allocateSums(Type element, int64_t rows, int64_t columns) {
+    return {allocateScratch(builder, element, rows * columns),
             element,
-            base,
-            {getDigit(product.m, 1, m0, n0), getDigit(product.n, 1, n0, 1)}};
+            0,
+            {getDigit(product.n, n0, columns / n0, rows * n0),
+             getDigit(product.m, 1, rows, n0), getDigit(product.n, 1, n0, 1)}};
   }
 
-  Index countPanels(unsigned dim, int64_t extent, int64_t panel) {
-    Index all = product.padded[dim].ceilDiv(panel);
-    return all.isMultipleOf(extent / panel)
-               ? Index(extent / panel)
-               : builder.min(all - origin[dim].floorDiv(panel), extent / panel);
-  }
-
-  /// The steps of `step` that lie within K, of the `count` from `first`.
-  Index countSteps(Index first, int64_t step, int64_t count) {
-    Index size = product.sizes[product.k];
-    return size != 0 && size.isMultipleOf(step * count) && size.isConstant()
-               ? Index(count)
-               : builder.min(size.ceilDiv(step) - first.floorDiv(step), count);
-  }
-
-  /// Where the ukernel reads the side, with room for `extent` along M or N.
-  View preparePanels(Side side, int64_t extent) {
-    if (isPackedFor(ukernel, product.op, side))
-      return product.getInputs(side).front();
-    unsigned free = product.op.getFreeDim(side);
-    int64_t rows = ukernel.tile[side == Side::Rhs];
-    Type element = ukernel.getType(side);
-    View view{allocate(element, extent * block[2]),
-              element,
-              0,
-              {getDigit(free, rows, extent / rows, rows * block[2]),
-               getDigit(product.k, k0, block[2] / k0, rows * k0),
-               getDigit(free, 1, rows, k0), getDigit(product.k, 1, k0, 1)}};
-    llvm::erase_if(view.axes,
-                   [](const View::Axis &axis) { return axis.block == 1; });
-    return view;
-  }
-
-  /// Fills the panel that starts `offset` into the task's rows or columns.
-  void pack(Side side, Index offset) {
-    if (isPackedFor(ukernel, product.op, side))
-      return;
-    constexpr int64_t kTileElements = 256, kMaxLength = 32;
-    unsigned free = product.op.getFreeDim(side);
-    int64_t rows = ukernel.tile[side == Side::Rhs];
-    int64_t length = std::gcd(
-        std::min<int64_t>(llvm::bit_floor<uint64_t>(kTileElements / rows),
-                          kMaxLength),
-        block[2]);
-
-    SmallVector<Bound> bounds;
-    for (auto [size, end] : llvm::zip_equal(product.sizes, product.padded))
-      bounds.push_back({size, end, end});
-    bounds[product.m + product.n - free] = {1, 1, 1};
-    bounds[free].padded = bounds[free].covered =
-        product.padded[free].roundUp(rows);
-    Index size = product.sizes[product.k];
-    bounds[product.k] = {size, size.roundUp(k0), size.roundUp(length)};
-
-    Factors factors(builder, product, side, ukernel.getType(side),
-                    !product.op.scalesIntegers());
-    TileMap map{&factors.getRegion(),
-                llvm::to_vector(
-                    product.getInputs(side).take_front(factors.countInputs())),
-                panels[side == Side::Rhs], nullptr, bounds};
-    builder.loop(countSteps(depth, length, block[2] / length), [&](Index step) {
-      Tile tile = product.getTile(side, origin, offset, depth + (step * length),
-                                  rows, length);
-      map.emit(builder, tile);
-      // The next panel is seldom next in memory.
-      tile.origin[free] = tile.origin[free] + rows;
-      if (side == Side::Rhs)
-        map.inputs.front().prefetch(builder, tile);
-    });
-  }
-
-  /// A tile that is all padding has no panels to read.
-  void ifInside(const Tile &tile, unsigned dim, function_ref<void()> body) {
-    auto inner = [&] { ifInside(tile, dim + 1, body); };
-    if (dim == product.k)
+  /// A batch that is all padding has nothing to read.
+  void ifInBatch(unsigned dim, function_ref<void()> body) {
+    auto inner = [&] { ifInBatch(dim + 1, body); };
+    if (dim == product.m)
       body();
     else if (product.sizes[dim] == product.padded[dim])
       inner();
     else
-      builder.ifLess(tile.origin[dim], product.sizes[dim], inner);
+      builder.ifLess(origin[dim], product.sizes[dim], inner);
   }
 
-  /// Over at most `length` of K, from where the tile is.
-  void callUkernel(const Tile &tile, const View &sums, int64_t length,
-                   Value accumulates) {
-    auto getBytes = [&](const View &view) {
-      return builder.getValue(view.getOffset(tile.origin) *
-                              (view.getElementBits() / 8));
+  /// Calls `body` with the tile cut down to the first of the descending
+  /// `extents` of which more than the next lies inside along `dim`.
+  void cutToFit(Tile tile, unsigned dim, ArrayRef<int64_t> extents,
+                function_ref<void(const Tile &)> body) {
+    if (extents.empty())
+      return;
+    tile.shape[dim] = extents.consume_front();
+    if (extents.empty() && product.sizes[dim] == product.padded[dim])
+      return body(tile);
+    builder.ifLess(
+        tile.origin[dim] + (extents.empty() ? 0 : extents[0]),
+        product.sizes[dim], [&] { body(tile); },
+        [&] { cutToFit(tile, dim, extents, body); });
+  }
+
+  /// A narrower ukernel takes each edge.
+  void multiplyInside(const Tile &tile, Index rowPanel) {
+    auto listExtents = [&](Index size, int64_t whole, int64_t unit) {
+      Shape extents;
+      for (int64_t extent = whole; extent > 0; extent -= unit) {
+        int64_t known = size.getConstant();
+        if (size.isConstant()
+                ? (extent == whole && known >= whole) ||
+                      llvm::alignTo(known % whole, unit) ==
+                          static_cast<uint64_t>(extent)
+                : extent % std::gcd(size.getKnownDivisor(), whole) == 0)
+          extents.push_back(extent);
+      }
+      return extents;
+    };
+    Index width = product.sizes[product.n];
+    Shape rows = listExtents(product.sizes[product.m], m0, 1);
+    llvm::erase_if(rows,
+                   [&](int64_t count) { return count > product.getMaxRows(); });
+    Shape columns = listExtents(width, n0, lanes);
+    if (!width.isConstant() || (rows.size() > 2 && columns.size() > 1))
+      columns = {n0};
+    cutToFit(tile, product.m, rows, [&](const Tile &shorter) {
+      cutToFit(shorter, product.n, columns,
+               [&](const Tile &inside) { multiply(inside, rowPanel); });
+    });
+  }
+
+  void multiply(Tile tile, Index rowPanel) {
+    Index first = tile.origin[product.k];
+    if (!operands.isStretched)
+      return callUkernel(tile, sums, operands.chunk, builder.min(first, 1),
+                         first, rowPanel);
+
+    builder.ifLess(first, 1, [&] {
+      sums.store(builder, tile,
+                 Lanes(tile.countElements(),
+                       {builder.getZero(VectorType::get(1, sums.element))}));
+    });
+    int64_t stretch = operands.stretch;
+    builder.loop(product.countSteps(builder, product.k, first, stretch,
+                                    operands.chunk / stretch),
+                 [&](Index step) {
+                   tile.origin[product.k] = first + (step * stretch);
+                   callUkernel(tile, partials, stretch, 0, first, rowPanel);
+                   addPartials(tile);
+                 });
+  }
+
+  /// Over at most `length` of K, from where the tile is in the chunk at
+  /// `first`.
+  void callUkernel(const Tile &tile, const View &into, int64_t length,
+                   Index accumulates, Index first, Index rowPanel) {
+    auto locate = [&](const View &view, ArrayRef<Index> position) {
+      return (view.getOffset(position) * view.getElementBits()).floorDiv(8);
+    };
+    if (bases.memory) {
+      Tile columns = tile;
+      columns.shape[product.m] = 1;
+      bases.store(builder, columns, getLanes(operands.getBases(columns)));
+    }
+
+    // Each pass over a chunk asks for its share of the next one.
+    const auto &[lhs, rhs] = std::tie(operands.lhs, operands.rhs);
+    Index ahead, aheadStride;
+    int64_t aheadLines = 0;
+    if (isStreamed()) {
+      Index rows = product.countSteps(builder, product.m, origin[product.m], 1,
+                                      block[0]);
+      int64_t bytes = ukernel.getStepBytes(), own = tile.shape[product.m];
+      // What a step of one row asks for.
+      Index share =
+          rows.isConstant()
+              ? llvm::divideCeilSigned(bytes, rows.getConstant())
+              : builder.wrap(
+                    Expr(builder, builder.getValue(rows + (bytes - 1))) /
+                    builder.getValue(rows));
+      aheadStride = share * own;
+      int64_t most = product.getMaxRows() <= block[0] ? bytes : 1;
+      aheadLines = llvm::divideCeilSigned(
+          share.isConstant() ? aheadStride.getConstant() : most,
+          tile::kCacheLineBytes);
+      Indices start = tile.origin;
+      start[product.k] = first;
+      Index steps = product.countSteps(builder, product.k, first, k0,
+                                       operands.chunk / k0);
+      ahead = locate(rhs.view, start) + (operands.chunk / k0 * bytes) +
+              (((rowPanel * m0 * steps) +
+                ((tile.origin[product.k] - first).floorDiv(k0) * own)) *
+               share);
+    }
+
+    auto getValues = [&](ArrayRef<Index> numbers) {
+      return llvm::map_to_vector(
+          numbers, [&](Index number) { return builder.getValue(number); });
     };
     tile::UkernelOp::create(
-        builder, ukernel.name, sums.memory, getBytes(sums), panels[0].memory,
-        getBytes(panels[0]), panels[1].memory, getBytes(panels[1]),
-        builder.getValue(countSteps(tile.origin[product.k], k0, length / k0)),
-        accumulates);
+        builder, ukernel.name,
+        ValueRange{into.memory, lhs.view.memory, rhs.view.memory,
+                   bases.memory ? bases.memory : into.memory, rhs.view.memory},
+        getValues({locate(into, tile.origin), locate(lhs.view, tile.origin),
+                   locate(rhs.view, tile.origin), 0, ahead}),
+        getValues({accumulates, tile.shape[product.m], tile.shape[product.n],
+                   product.countSteps(builder, product.k,
+                                      tile.origin[product.k], k0, length / k0),
+                   lhs.stride, rhs.stride, operands.flip, aheadStride,
+                   aheadLines}));
   }
 
-  void multiply(Tile tile, const View &sums) {
-    tile.origin[product.k] = depth;
-    if (!product.op.scalesIntegers())
-      return callUkernel(tile, sums, block[2], builder.isLess(0, depth));
-
-    builder.ifLess(depth, 1, [&] {
-      sums.store(
-          builder, tile,
-          Lanes(m0 * n0, {splat(builder, builder.getZero(sums.element), 1)}));
-    });
-    TileMap scaling = product.getEpilogue(m0, n0);
-    scaling.inputs = {sums, partials};
-    for (Side side : kSides)
-      if (product.op.isScaled(side))
-        scaling.inputs.push_back(product.getInputs(side).back());
-    for (Bound &bound : scaling.bounds)
-      bound.padded = bound.size;
-    Region region;
-    buildScalarRegion(
-        region, builder.getLoc(),
-        llvm::map_to_vector(scaling.inputs,
-                            [](const View &view) { return view.element; }),
-        addScaled);
-    scaling.region = &region;
-    scaling.output = sums;
-
-    int64_t group = std::gcd(product.op.getGroupSize(), block[2]);
-    builder.loop(countSteps(depth, group, block[2] / group), [&](Index step) {
-      tile.origin[product.k] = depth + (step * group);
-      callUkernel(tile, partials, group, builder.isLess(0, 0));
-      scaling.emit(builder, tile);
-    });
+  /// Whether the rhs is in panels that may not be in the nearer caches.
+  bool isStreamed() const {
+    Index bytes = product.sizes[product.n] * product.sizes[product.k] *
+                  (operands.rhs.view.getElementBits() / 4);
+    return isPackedFor(ukernel, product.op) &&
+           (!bytes.isConstant() ||
+            bytes.getConstant() > builder.getTarget().getLimit("l2-bytes"));
   }
 
-  /// From a sum, a partial sum and its scales.
-  static Value addScaled(ImplicitLocOpBuilder &body, ValueRange terms) {
-    Type type = terms[0].getType();
-    Expr term = Expr(body, terms[1]).convert<arith::SIToFPOp>(type);
-    for (Value scale : terms.drop_front(2))
-      term = term * Expr(body, scale).convert<arith::ExtFOp>(type);
-    return term + terms[0];
+  /// Those of a tile of one row, with what their codes lack.
+  Expr addBases(Value codeSums, const Tile &tile, Value columnBases) {
+    return (Expr(builder, columnBases) *
+            splat(builder, operands.getRowSum(tile), tile.countElements())) +
+           codeSums;
+  }
+
+  Value loadScales(Side side, const Tile &tile) {
+    if (!product.op.isScaled(side) ||
+        (side == Side::Lhs && !product.op.scalesIntegers()))
+      return nullptr;
+    size_t last = product.getInputs(side).size() - 1;
+    Lanes scales =
+        side == Side::Lhs
+            ? product.getInputs(side)[last].load(builder, tile)
+            : product.loadInside(builder, side, last, tile, /*mayPassK=*/false);
+    return widenFactor(builder,
+                       reinterpret(builder, gather(builder, scales).front(),
+                                   product.getInputs(side)[last].element),
+                       builder.getF32Type());
+  }
+
+  void addPartials(const Tile &tile) {
+    for (int64_t column = 0; column < tile.shape[product.n]; column += lanes) {
+      Tile part = product.getTile(tile.origin, 0, column, 1, lanes);
+      Value columnScales = loadScales(Side::Rhs, part);
+      Value columnBases =
+          operands.needsRowSums() ? operands.getBases(part) : nullptr;
+      for (int64_t row : llvm::seq(tile.shape[product.m])) {
+        part = product.getTile(tile.origin, row, column, 1, lanes);
+        auto load = [&](const View &view) {
+          return Expr(builder,
+                      gather(builder, view.load(builder, part)).front());
+        };
+        Expr term = columnBases ? addBases(load(partials), part, columnBases)
+                                : load(partials);
+        term = term.convert<arith::SIToFPOp>(sums.element);
+        Values scales = {columnScales, loadScales(Side::Lhs, part)};
+        llvm::erase(scales, nullptr);
+        if (scales.size() == 2)
+          term = term * scales.pop_back_val();
+        if (scales.empty())
+          term = term + load(sums);
+        else if (builder.getTarget().hasFusedMultiplyAdd())
+          term = term.apply<math::FmaOp>(scales[0], load(sums));
+        else
+          term = (term * scales[0]) + load(sums);
+        sums.store(builder, part, getLanes(term));
+      }
+    }
+  }
+
+  /// A row at a time, so that one copy of the epilogue serves all.
+  void finish(Tile tile) {
+    tile.origin[product.k] = 0;
+    Index width = product.padded[product.n];
+    int64_t columns = width.isConstant() ? n0 : lanes;
+    TileMap epilogue = product.getEpilogue(1, columns);
+    View local =
+        View::getMatrix(sums.memory, sums.element, sums.getOffset(tile.origin),
+                        product.m, product.n, n0);
+    auto getSums = [&](Tile part) {
+      Lanes own = local.load(builder, part);
+      part = part.movedBy(tile.origin);
+      if (operands.isStretched || !operands.needsRowSums())
+        return own;
+      return getLanes(addBases(gather(builder, own).front(), part,
+                               operands.getBases(part)));
+    };
+    builder.loop(countStepsBelow(builder, product.padded[product.m],
+                                 tile.origin[product.m], 1, m0),
+                 [&](Index row) {
+                   builder.loop(
+                       countStepsBelow(builder, width, tile.origin[product.n],
+                                       columns, n0 / columns),
+                       [&](Index step) {
+                         Tile own = product.getTile(Indices(origin.size()), row,
+                                                    step * columns, 1, columns);
+                         epilogue.emit(builder, own.movedBy(tile.origin),
+                                       [&](const Tile &part) {
+                                         return getSums(
+                                             part.movedBy(own.origin));
+                                       });
+                       });
+                 });
   }
 
   KernelBuilder &builder;
   const Product &product;
   ArrayRef<int64_t> block;
-  Ukernel ukernel;
-  int64_t m0, n0, k0;
+  const Ukernel &ukernel;
+  int64_t m0, n0, k0, lanes;
   Indices origin;
-  /// Where the current block of K starts.
+  UkernelOperands operands;
   Index depth;
-  std::array<View, 2> panels;
-  /// One group's sums, before their scales.
-  View partials;
+  /// The sums so far; those of one stretch; and what a float code lacks.
+  View sums, partials, bases;
 };
 
 } // namespace
 
-Launch smalti::generateUkernelProduct(KernelBuilder &builder,
-                                      const Product &product) {
-  return UkernelProduct(builder, product).generate();
+FailureOr<Launch> smalti::generateUkernelProduct(KernelBuilder &builder,
+                                                 const Product &product) {
+  Ukernel ukernel = *findUkernel(product.op, builder.getTarget(),
+                                 product.config.getInstruction());
+  if (ukernel.decodes() && !isPackedFor(ukernel, product.op))
+    return emitError(product.op.getLoc())
+           << ukernel.name
+           << " needs its rhs packed; run --smalti-assign-layouts first";
+  Launch launch;
+  launch.summary = llvm::formatv("ukernel {0}, tile {1}", ukernel.name,
+                                 formatShape(product.config.getTile()));
+  Indices origin = product.locateTask(builder, launch.tasks);
+  if (launch.tasks != 0)
+    UkernelProduct(builder, product, ukernel, origin).generate();
+  return launch;
 }

@@ -195,12 +195,11 @@ struct LowerUkernel : ConvertOpToLLVMPattern<tile::UkernelOp> {
   LogicalResult
   matchAndRewrite(tile::UkernelOp op, OpAdaptor operands,
                   ConversionPatternRewriter &rewriter) const override {
-    Location loc = op.getLoc();
-    SmallVector<Value> arguments = {
-        getAddress(rewriter, loc, operands.getTile(), operands.getTileOffset()),
-        getAddress(rewriter, loc, operands.getLhs(), operands.getLhsOffset()),
-        getAddress(rewriter, loc, operands.getRhs(), operands.getRhsOffset()),
-        operands.getSteps(), operands.getAccumulate()};
+    SmallVector<Value> arguments;
+    for (auto [memory, offset] :
+         llvm::zip_equal(operands.getMemories(), operands.getOffsets()))
+      arguments.push_back(getAddress(rewriter, op.getLoc(), memory, offset));
+    llvm::append_range(arguments, operands.getNumbers());
     FailureOr<LLVM::LLVMFuncOp> callee = LLVM::lookupOrCreateFn(
         rewriter, op->getParentOfType<ModuleOp>(), op.getCallee(),
         llvm::to_vector(ValueRange(arguments).getTypes()), getVoidType());

@@ -8,10 +8,10 @@
 plan.kernel @kernel : (memref<?xf32>, index) -> memref<16xf32> {
   plan.variant tasks affine_map<()[n] -> (1)> {
   ^bb0(%x: !tile.memory, %y: !tile.memory, %n: index):
-    %false = arith.constant false
     %task = tile.id task
     %sums = tile.alloc 384
-    tile.ukernel "mmt4d_avx2_f32_f32_f32_6x16x1"(%sums[%task], %x[%task], %x[%task]) steps %n accumulate %false
+    tile.ukernel "mmt4d_avx2_f32_f32_f32_6x16x1"(%sums, %x, %x, %sums, %x)
+        at [%task, %task, %task, %task, %task] with [%n, %n, %n, %n, %n, %n, %n, %n, %n]
     %row = tile.load %sums[%task x 16] : vector<16xf32>
     tile.store %row, %y[%task x 16] : vector<16xf32>
   }

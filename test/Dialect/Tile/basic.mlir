@@ -30,8 +30,8 @@ func.func @memory(%x: !tile.memory, %i: index, %word: i32, %flag: i1) {
   tile.store_low 16 of %word, %x[%i]
   // CHECK-NEXT: tile.store_bits %arg2 mask %arg2, %arg0[%arg1] : i32
   tile.store_bits %word mask %word, %x[%i] : i32
-  // CHECK-NEXT: tile.ukernel "name"(%0[%arg1], %arg0[%arg1], %arg0[%arg1]) steps %arg1 accumulate %arg3
-  tile.ukernel "name"(%own[%i], %x[%i], %x[%i]) steps %i accumulate %flag
+  // CHECK-NEXT: tile.ukernel "name"(%0, %arg0, %arg0, %0, %arg0) at[{{.*}}] with[{{.*}}]
+  tile.ukernel "name"(%own, %x, %x, %own, %x) at [%i, %i, %i, %i, %i] with [%i, %i, %i, %i, %i, %i, %i, %i, %i]
   return
 }
 

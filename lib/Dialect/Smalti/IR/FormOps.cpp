@@ -215,6 +215,8 @@ void ContractionOp::setFactor(Side side, ValueRange inputs,
   (side == Side::Lhs ? getLhsInputsMutable() : getRhsInputsMutable())
       .assign(tensors);
   getFactorRegion(side).takeBody(body);
+  if (side == Side::Rhs)
+    removeRhsFlipAttr();
 }
 
 void ContractionOp::setFactor(Side side, Value input, AffineMap map) {

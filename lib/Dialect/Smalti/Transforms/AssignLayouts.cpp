@@ -2,6 +2,7 @@
 #include "smalti/Dialect/Smalti/Transforms/Config.h"
 #include "smalti/Dialect/Smalti/Transforms/Stages.h"
 #include "smalti/Passes.h"
+#include "smalti/Support/Expr.h"
 #include "smalti/Target/Ukernels.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -17,6 +18,8 @@ using Factor = Layout::Factor;
 
 /// A GPU loads this much at once, from an address aligned to it.
 static constexpr int64_t kGpuLoadBits = 128;
+/// Marks a contraction whose rhs this pass has padded, with zeros.
+static constexpr StringLiteral kCleanPaddingAttrName = "smalti.clean_padding";
 /// Packing in each call pays for a side that is read this many times.
 static constexpr int64_t kReadsThatPay = 4;
 
@@ -90,14 +93,19 @@ static bool liesIn(const Panels &panels, ContractionOp op, Side side) {
              Layout::fromMap(map)->getPhysicalShape(op.getStaticSizes())));
 }
 
-bool smalti::isPackedFor(const Ukernel &ukernel, ContractionOp op, Side side) {
-  // Padding along K may hold anything, so it must meet zeros in the lhs. Only
-  // integers have any.
-  return isIdentity(op.getFactorRegion(side)) &&
-         (!op.isScaled(side) || op.scalesIntegers()) &&
-         op.getFactorType(side) == ukernel.getType(side) &&
-         liesIn(getUkernelPanels(op, side, ukernel), op, side) &&
-         (side == Side::Rhs ||
+bool smalti::isPackedFor(const Ukernel &ukernel, ContractionOp op) {
+  // Padding along K may hold anything, so it must meet zeros in the lhs. Zero
+  // times a float's padding might not be zero.
+  bool isStored =
+      op.getRhs().getArgument(0).getType() == ukernel.getType(Side::Rhs);
+  bool isReadable =
+      isIdentity(op.getRhs()) && (!op.getRhsScaled() || op.scalesIntegers());
+  if (ukernel.takesCodes())
+    isReadable =
+        op.getRhsFlip() && getParameterPeriod(op) % ukernel.tile[2] == 0;
+  return isStored && isReadable &&
+         liesIn(getUkernelPanels(op, ukernel), op, Side::Rhs) &&
+         (!isa<FloatType>(ukernel.rhs) || op->hasAttr(kCleanPaddingAttrName) ||
           isKnownMultiple(cast<FormOp>(*op).getSizes().back(),
                           ukernel.tile[2]));
 }
@@ -165,7 +173,8 @@ static void packParameter(ContractionOp op, Side side, unsigned index,
 }
 
 static std::pair<Value, AffineMap> createPanels(ContractionOp op, Side side,
-                                                const Panels &panels) {
+                                                const Panels &panels,
+                                                int64_t flip = 0) {
   Region &region = op.getFactorRegion(side);
   bool isKept = isCompressed(op, side);
   ValueRange inputs = getPackedInputs(op, side);
@@ -178,7 +187,10 @@ static std::pair<Value, AffineMap> createPanels(ContractionOp op, Side side,
   maps.push_back(getPanelMap(op, panels, layouts));
 
   auto compute = [&](ImplicitLocOpBuilder &body, ValueRange elements) {
-    return isKept ? elements[0] : inlineScalarRegion(body, region, elements);
+    if (isKept)
+      return elements[0];
+    Expr factor(body, inlineScalarRegion(body, region, elements));
+    return Value(flip == 0 ? factor : factor ^ flip);
   };
   return {createPack(op, inputs, maps, cast<FormOp>(*op).getSizes(),
                      isKept ? getElementTypeOrSelf(inputs[0])
@@ -187,12 +199,24 @@ static std::pair<Value, AffineMap> createPanels(ContractionOp op, Side side,
           maps.back()};
 }
 
-static void pack(ContractionOp op, Side side, const Panels &panels) {
-  auto [packed, map] = createPanels(op, side, panels);
-  if (isCompressed(op, side))
+/// With `asCodes`, bytes are stored unsigned.
+static void pack(ContractionOp op, Side side, const Panels &panels,
+                 bool asCodes = false) {
+  auto [packed, map] = createPanels(op, side, panels, asCodes ? kSignBit : 0);
+  if (isCompressed(op, side)) {
     setInput(op, op.getFirstInput(side), packed, map);
-  else
+  } else if (asCodes) {
+    Region back;
+    buildScalarRegion(
+        back, op.getLoc(), packed.getType(),
+        [](ImplicitLocOpBuilder &body, ValueRange codes) -> Value {
+          return Expr(body, codes[0]) ^ kSignBit;
+        });
+    op.setFactor(side, packed, map, back);
+    op.setRhsFlip(0);
+  } else {
     op.setFactor(side, packed, map);
+  }
   if (isWeight(op, side))
     for (unsigned index :
          llvm::seq<unsigned>(1, op.getFactorInputs(side).size()))
@@ -221,17 +245,25 @@ static bool isReadOften(ContractionOp op, Side side, ConfigAttr config) {
                             : size.m / config.getTile()[0]) >= kReadsThatPay;
 }
 
-/// The kernel packs blocks of the lhs itself, and of the rhs if it must.
-static void assignCpuLayouts(ContractionOp op, ConfigAttr config,
+/// The kernel packs blocks of the lhs itself, and of the rhs if it must. The
+/// config of the fewest rows has the most to gain, so it picks the layout.
+static void assignCpuLayouts(ContractionOp op, ArrayRef<ConfigAttr> configs,
                              plan::TargetAttr target) {
-  Panels panels = getUkernelPanels(
-      op, Side::Rhs, *findUkernel(op, target, config.getInstruction()));
-  if (liesIn(panels, op, Side::Rhs) &&
-      (isCompressed(op, Side::Rhs) || isIdentity(op.getRhs())))
+  Ukernel ukernel = *findUkernel(op, target, configs.front().getInstruction());
+  Panels panels = getUkernelPanels(op, ukernel);
+  bool compressed = isCompressed(op, Side::Rhs);
+  if (compressed || isIdentity(op.getRhs())
+          ? liesIn(panels, op, Side::Rhs) &&
+                (compressed || !isWeight(op, Side::Rhs) ||
+                 !ukernel.takesCodes())
+          : isPackedFor(ukernel, op))
     return;
-  if (isWeight(op, Side::Rhs) ||
-      (isReadOften(op, Side::Rhs, config) && !isCompressed(op, Side::Rhs)))
-    pack(op, Side::Rhs, panels);
+  if (!isWeight(op, Side::Rhs) && !ukernel.decodes() &&
+      (compressed || !isReadOften(op, Side::Rhs, configs.back())))
+    return;
+  pack(op, Side::Rhs, panels, ukernel.takesCodes() && !compressed);
+  if (isa<FloatType>(ukernel.rhs) && ukernel.tile[2] > 1)
+    op->setAttr(kCleanPaddingAttrName, UnitAttr::get(op.getContext()));
 }
 
 /// A GPU kernel reads any layout, but fastest in aligned 16-byte runs, which
@@ -311,10 +343,12 @@ struct AssignLayouts : smalti::impl::AssignLayoutsBase<AssignLayouts> {
       return signalPassFailure();
     for (auto function : getOperation().getOps<func::FuncOp>()) {
       for (ContractionOp op : function.getOps<ContractionOp>()) {
-        if (failed(getCheckedConfigs(op, target)))
+        FailureOr<SmallVector<ConfigAttr>> configs =
+            getCheckedConfigs(op, target);
+        if (failed(configs))
           return signalPassFailure();
         if (target.isCpu())
-          assignCpuLayouts(op, op.getConfigAttr(), target);
+          assignCpuLayouts(op, *configs, target);
         else if (op.getConfigAttr().getFamily() == KernelFamily::DirectMatrix)
           assignFragmentLayouts(op, op.getConfigAttr(), target);
         else

@@ -16,17 +16,15 @@ static constexpr int64_t kMinTaskWork = 1 << 18;
 static constexpr int64_t kTasksPerCore = 8;
 static constexpr int64_t kMaxTileSums = 1 << 24;
 
-/// Of the best instruction set's tiles, the one that covers `m` rows soonest.
-static Ukernel chooseUkernel(ArrayRef<Ukernel> ukernels, int64_t m) {
-  // Loading the rhs takes about as long as multiplying two rows.
-  auto getCost = [&](const Ukernel &ukernel) {
-    return divideCeilSigned(m, ukernel.tile[0]) * (ukernel.tile[0] + 2);
-  };
-  Ukernel best = ukernels.front();
+/// Decoding in registers is done again for every few rows, and needs a packed
+/// rhs.
+static Ukernel chooseUkernel(ContractionOp op, ArrayRef<Ukernel> ukernels,
+                             int64_t m) {
   for (const Ukernel &ukernel : ukernels)
-    if (ukernel.isa == best.isa && getCost(ukernel) < getCost(best))
-      best = ukernel;
-  return best;
+    if (ukernel.decodes() && isWeight(op, Side::Rhs) &&
+        m <= (ukernel.lhs.isInteger() ? 64 : 32))
+      return ukernel;
+  return *llvm::find_if_not(ukernels, std::mem_fn(&Ukernel::decodes));
 }
 
 /// The size of the fewest equal blocks, of whole units, that cover `size` and
@@ -37,29 +35,29 @@ static int64_t splitEvenly(int64_t size, int64_t limit, int64_t unit) {
   return divideCeilSigned(units, blocks) * unit;
 }
 
-/// A panel of the rhs stays in L1 while a block of the lhs passes through from
-/// L2, where the block's sums also wait between steps along K.
+/// A block of the lhs stays in L2 while the rhs passes through.
 static SmallVector<int64_t> chooseTile(ContractionOp op,
                                        const ProblemSize &size,
                                        const Ukernel &ukernel,
                                        plan::TargetAttr target) {
+  constexpr int64_t kManyRows = 120, kMaxDepth = 16384, kDepthUnit = 64;
   auto [m0, n0, k0] = ukernel.tile;
-  int64_t lhsBytes = ukernel.lhs.getIntOrFloatBitWidth() / 8;
-  int64_t rhsBytes = ukernel.rhs.getIntOrFloatBitWidth() / 8;
-  int64_t l2 = std::min<int64_t>(target.getLimit("l2-bytes"), 4 << 20);
-
-  // A panel that the task makes itself is written and read back at once.
-  constexpr int64_t kFewRows = 64;
-  bool makesPanels = isCompressed(op, Side::Rhs) ||
-                     (size.m <= kFewRows && !isWeight(op, Side::Rhs) &&
-                      !isPackedFor(ukernel, op, Side::Rhs));
-  int64_t panelBytes = makesPanels ? target.getLimit("l1-bytes") / 2 : l2 / 8;
-  int64_t k =
-      splitEvenly(size.k, std::min<int64_t>(panelBytes / (n0 * rhsBytes), 4096),
-                  std::lcm(k0, kIntegerGroupUnit));
-  int64_t m =
-      splitEvenly(size.m, std::min<int64_t>(l2 / 2 / (k * lhsBytes), 512), m0);
-  int64_t n = splitEvenly(size.n, 512, n0);
+  int64_t elements = std::min<int64_t>(target.getLimit("l2-bytes"), 4 << 20) /
+                     2 / (ukernel.lhs.getIntOrFloatBitWidth() / 8);
+  // A length with many divisors can be cut into chunks of any size.
+  int64_t k = splitEvenly(
+      size.k, std::min(elements / std::min(size.m, kManyRows), kMaxDepth),
+      size.k > 16 * kDepthUnit ? 8 * kDepthUnit : kDepthUnit);
+  // Rows that lie together are copied together.
+  if (!isKContiguous(op, Side::Lhs) && size.m > 4 * m0)
+    m0 = std::lcm(m0, 16);
+  // A task that decodes the rhs itself should do so for as many rows as it can.
+  bool decodes = isCompressed(op, Side::Rhs) && !ukernel.decodes();
+  int64_t m = splitEvenly(
+      size.m, std::min<int64_t>((decodes ? 4 : 1) * elements / k * 5 / 4, 576),
+      m0);
+  int64_t n =
+      splitEvenly(size.n, k < size.k && m > kManyRows / 2 ? 512 : 4096, n0);
 
   int64_t cores = target.getLimit("cores");
   auto countTasks = [&] {
@@ -81,9 +79,12 @@ FailureOr<Choices> smalti::chooseCpuConfigs(ContractionOp op,
                                             plan::TargetAttr target,
                                             ConfigAttr request, size_t count) {
   SmallVector<Ukernel> ukernels = getUkernels(op, target);
+  if (ukernels.empty())
+    return emitError(op.getLoc())
+           << "expected a CPU with the feature \"x86_64\" or \"aarch64\"";
   std::optional<Ukernel> ukernel =
       request.getInstruction().empty()
-          ? chooseUkernel(ukernels, size.m)
+          ? chooseUkernel(op, ukernels, size.m)
           : findUkernel(op, target, request.getInstruction());
   if (!ukernel) {
     InFlightDiagnostic error = emitError(op.getLoc());

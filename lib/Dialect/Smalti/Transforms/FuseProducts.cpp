@@ -182,7 +182,10 @@ static LogicalResult fuseIntoFactor(ContractionOp op, Side side) {
                     [&](ImplicitLocOpBuilder &builder, ValueRange values) {
                       return body.build(builder, values);
                     });
+  IntegerAttr flip = op.getRhsFlipAttr();
   op.setFactor(side, tensors, body.getMaps(), fused);
+  if (isIdentity(producer.getRegion()))
+    op.setRhsFlipAttr(flip);
   return success();
 }
 

@@ -88,7 +88,8 @@ static SmallVector<Tiling> listTiledTilings(const GpuProblem &problem,
   SmallVector<std::array<int64_t, 2>> subtiles;
   for (int64_t m : multiples)
     for (int64_t n : multiples)
-      subtiles.push_back({m * unitM, n * unitN});
+      if (hasMatrices || n * unitN <= std::max(multiples.front(), unitN))
+        subtiles.push_back({m * unitM, n * unitN});
   if (ArrayRef<int64_t> given = request.getSubtile(); !given.empty())
     subtiles = {{given[0], given[1]}};
 

@@ -46,7 +46,7 @@ struct Estimate {
 } // namespace
 
 double Estimate::forStaged() const {
-  constexpr double kStepLatency = 600;
+  constexpr double kStepLatency = 600, kBarrierCycles = 60;
   double bytes = problem.staged.getIntOrFloatBitWidth() / 8.0;
 
   // One step along K, for one workgroup. Invocations that read the same row of
@@ -56,7 +56,7 @@ double Estimate::forStaged() const {
   double read = (m / subM) * (n / subN) * (subM + subN) * k * bytes /
                 (problem.usesMatrices() ? 1 : 4);
   double multiplyAdds = problem.usesMatrices() ? 2048 / bytes : 128;
-  double busy = (m * n * k / multiplyAdds) +
+  double busy = kBarrierCycles + (m * n * k / multiplyAdds) +
                 (0.5 * (written + read) / kSharedBytesPerCycle) +
                 (0.5 * fetched / kCacheBytesPerCycle);
   // Too few invocations leave some of the core's schedulers idle.

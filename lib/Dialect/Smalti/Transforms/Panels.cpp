@@ -54,12 +54,16 @@ static int64_t getPackedBits(ContractionOp op, Side side) {
              : op.getFactorType(side).getIntOrFloatBitWidth();
 }
 
-Panels smalti::getUkernelPanels(ContractionOp op, Side side,
-                                const Ukernel &ukernel) {
-  int64_t rows = ukernel.tile[side == Side::Rhs], depth = ukernel.tile[2];
-  return getPanels(op, side, rows, depth,
-                   {{static_cast<int>(op.getFreeDim(side)), 1, rows},
-                    {static_cast<int>(op.getDimK()), 1, depth}});
+Panels smalti::getUkernelPanels(ContractionOp op, const Ukernel &ukernel) {
+  auto [m0, n0, k0] = ukernel.tile;
+  int k = op.getDimK();
+  SmallVector<Factor> inner = {{static_cast<int>(op.getDimN()), 1, n0},
+                               {k, 1, k0}};
+  if (ukernel.rhs.isInteger(4)) {
+    inner.back().block /= 2;
+    inner.push_back({k, k0 / 2, 2});
+  }
+  return getPanels(op, Side::Rhs, n0, k0, inner);
 }
 
 Panels smalti::getChunkPanels(ContractionOp op, Side side) {

@@ -12,7 +12,8 @@ struct Ukernel;
 /// Digits of M or N and of K, slowest first. They follow any batch dimensions.
 using Panels = SmallVector<Layout::Factor>;
 
-Panels getUkernelPanels(ContractionOp op, Side side, const Ukernel &ukernel);
+/// Of the rhs.
+Panels getUkernelPanels(ContractionOp op, const Ukernel &ukernel);
 /// For a GPU kernel that reads 16 bytes of one row or column at a time.
 Panels getChunkPanels(ContractionOp op, Side side);
 /// For one in which an invocation reads just what it holds of fragments.

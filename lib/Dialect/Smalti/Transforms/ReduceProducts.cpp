@@ -199,6 +199,16 @@ private:
     return decodeExactly(x, parameters.zeroPoint, getDecodedType(), target);
   }
 
+  /// For a CPU's ukernels, which decode such integers themselves.
+  IntegerAttr findFlip(const Operand *side) const {
+    if (!side || !target || !target.isCpu() ||
+        !side->getElement().isInteger() || side->getElement().isInteger(16) ||
+        (!isInteger && !decodesExactly(*side)))
+      return nullptr;
+    return builder.getI64IntegerAttr(
+        -getIntegerRange(side->getElement()).first);
+  }
+
   /// A null side is all ones, and the result has size 1 where only it varies.
   ContractionOp multiply(const Operand *lhs, const Operand *rhs) {
     std::array<Region, 2> regions;
@@ -236,7 +246,8 @@ private:
         builder, RankedTensorType::get(shape, sum), tensors[0], tensors[1],
         /*copy=*/nullptr, ValueRange(), dynamicSizes, staticSizes,
         builder.getAffineMapArrayAttr(maps), lhsIsScaled, rhsIsScaled,
-        /*half_sums=*/false, /*config=*/nullptr, /*narrow=*/nullptr);
+        /*half_sums=*/false, findFlip(rhs), /*config=*/nullptr,
+        /*narrow=*/nullptr);
     op.getLhs().takeBody(regions[0]);
     op.getRhs().takeBody(regions[1]);
     buildScalarRegion(op.getEpilogue(), op.getLoc(), sum, buildIdentity);

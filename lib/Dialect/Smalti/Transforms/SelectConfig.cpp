@@ -16,7 +16,7 @@ static constexpr int64_t kGuessedSize = 4096;
 
 /// The values of a run-time M for which a kernel is chosen. Each kernel adds to
 /// the time that compiling takes.
-static constexpr std::array<int64_t, 4> kCpuRows = {1, 4, 8, 32};
+static constexpr std::array<int64_t, 1> kCpuRows = {32};
 static constexpr std::array<int64_t, 9> kGpuRows = {1,  2,   8,   16, 32,
                                                     64, 128, 256, 512};
 static constexpr std::array<int64_t, 3> kSoftwareRows = {2, 8, 16};
@@ -110,8 +110,7 @@ smalti::getCheckedConfigs(ContractionOp op, plan::TargetAttr target) {
 /// Whether a kernel made for more rows does as well as the one made for `rows`.
 static bool serves(ConfigAttr wider, ConfigAttr narrower, int64_t rows) {
   if (wider.getFamily() == KernelFamily::Ukernel)
-    return wider.getInstruction() == narrower.getInstruction() &&
-           wider.getUpTo() != 0;
+    return false;
   // A direct kernel reads few rows where they lie, and skips absent ones.
   if (wider.getFamily() == KernelFamily::DirectMatrix &&
       (rows == kMaxUnpackedRows || 2 * rows == wider.getInstruction()[0]))

@@ -34,3 +34,13 @@ LogicalResult MultiplyAddOp::verify() {
     return emitOpError("expected an MxK lhs, a KxN rhs and an MxN sum");
   return success();
 }
+
+LogicalResult UkernelOp::verify() {
+  constexpr size_t kAddresses = 5, kNumbers = 9;
+  if (getMemories().size() != kAddresses || getOffsets().size() != kAddresses ||
+      getNumbers().size() != kNumbers)
+    return emitOpError("expected ")
+           << kAddresses << " memories with their offsets, and " << kNumbers
+           << " numbers";
+  return success();
+}

@@ -115,11 +115,12 @@ static Expr narrow(Expr value, Type type) {
 /// Whether the target's own conversion between `type` and f32 is exact.
 static bool isNative(Type type, plan::TargetAttr target) {
   return type.isF32() || (type.isF64() && target.isCpu()) ||
-         (type.isF16() && (target.has("f16c") || target.hasExactHalves()));
+         (type.isF16() && (target.has("f16c") || target.has("aarch64") ||
+                           target.hasExactHalves()));
 }
 
 static bool widensHalves(plan::TargetAttr target) {
-  return target.has("f16c") ||
+  return target.has("f16c") || target.has("aarch64") ||
          (target.has("float16") && target.has("float16-subnormals"));
 }
 
@@ -165,7 +166,7 @@ static void expand(Operation *op, plan::TargetAttr target) {
     expanded = expandConversion({builder, op->getOperand(0)},
                                 getElementTypeOrSelf(op->getResult(0)), target);
   else if (isa<math::RoundEvenOp>(op) &&
-           (target.isCpu() ? !target.has("sse4.2")
+           (target.isCpu() ? target.has("x86_64") && !target.has("sse4.2")
                            : getElementTypeOrSelf(op->getResult(0)).isF64()))
     expanded = expandRounding({builder, op->getOperand(0)});
   if (expanded)

@@ -5,7 +5,7 @@
 // RUN:   | FileCheck %s --check-prefix=TILE --implicit-check-not=narrow
 
 // CHECK-LABEL: @run_time_m
-// CPU: narrow = [#smalti.config<family = "ukernel", {{[^>]*}}instruction = [1, {{[^>]*}}up_to = 1>
+// CPU: narrow = [#smalti.config<family = "ukernel", {{[^>]*}}up_to = 32>
 // GPU: config = #smalti.config<family = "cooperative-matrix"
 // GPU-SAME: narrow = [#smalti.config<family = "matrix-vector", {{[^>]*}}up_to = 1>
 // TILE: tile = [64, 64, 32]

@@ -72,6 +72,7 @@ def Plan_TargetAttr : AttrDef<Plan_Dialect, "Target"> {
     getMatrixShapes(::mlir::Type factor, ::mlir::Type sum) const;
     FragmentSteps getFragmentOrder(::mlir::Type factor,
                                    ::llvm::ArrayRef<int64_t> shape) const;
+    bool hasFusedMultiplyAdd() const { return has("fma") || has("aarch64"); }
     /// Whether its f16 arithmetic and conversions round as IEEE 754 has it.
     bool hasExactHalves() const {
       return has("float16") && has("float16-subnormals") && has("float16-round-to-even");

@@ -91,6 +91,9 @@ def Smalti_ContractionOp : Smalti_FormOp<"contraction"> {
     round the scaled factor to its own float type. With `half_sums` a kernel may
     sum f16 factors in f16.
 
+    `rhs_flip` promises that the rhs region yields its first argument, with those
+    bits flipped, as an unsigned number plus a term of the other arguments alone.
+
     `config` says how to compute it, and `narrow` lists the configs that a call
     with few rows takes instead. A call with at least `copied_from` rows may read
     the values of the lhs region from `copy`, where they lie packed.
@@ -130,6 +133,7 @@ def Smalti_ContractionOp : Smalti_FormOp<"contraction"> {
     UnitAttr:$lhs_scaled,
     UnitAttr:$rhs_scaled,
     UnitAttr:$half_sums,
+    OptionalAttr<I64Attr>:$rhs_flip,
     OptionalAttr<Smalti_ConfigAttr>:$config,
     OptionalAttr<TypedArrayAttrBase<Smalti_ConfigAttr, "configs">>:$narrow,
     DefaultValuedOptionalAttr<I64Attr, "0">:$copied_from

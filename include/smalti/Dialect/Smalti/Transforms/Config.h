@@ -57,8 +57,8 @@ bool isCompressed(ContractionOp op, Side side);
 int64_t getStoredBits(ContractionOp op, Side side);
 /// Whether K, rather than M or N, runs fastest in the side's first input.
 bool isKContiguous(ContractionOp op, Side side);
-/// Whether the ukernel can read the side as it lies in memory.
-bool isPackedFor(const Ukernel &ukernel, ContractionOp op, Side side);
+/// Whether the ukernel can read the rhs as it lies in memory.
+bool isPackedFor(const Ukernel &ukernel, ContractionOp op);
 
 /// How one side's tile lies in a GPU's shared memory: in rows along the
 /// dimension that is contiguous in the operand.

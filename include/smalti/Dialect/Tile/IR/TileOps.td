@@ -255,22 +255,21 @@ def Tile_ScaleAddOp : Tile_Op<"scale_add", [Pure, AllTypesMatch<["sum", "result"
   let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
 }
 
-def Tile_UkernelOp : Tile_Op<"ukernel"> {
+def Tile_UkernelOp : Tile_Op<"ukernel", [AttrSizedOperandSegments]> {
   let summary = "Calls an mmt4d ukernel on one tile of sums";
   let description = [{
-    The offsets count bytes. The tile is read only if `accumulate` is true.
+    It gets an address for each memory, at an offset in bytes, and then the
+    numbers. `runtime/ukernels/Table.h` says what they mean.
   }];
   let arguments = (ins
     StrAttr:$callee,
-    Arg<Tile_MemoryType, "", [MemRead, MemWrite]>:$tile, Index:$tile_offset,
-    Arg<Tile_MemoryType, "", [MemRead]>:$lhs, Index:$lhs_offset,
-    Arg<Tile_MemoryType, "", [MemRead]>:$rhs, Index:$rhs_offset,
-    Index:$steps, I1:$accumulate
+    Arg<Variadic<Tile_MemoryType>, "", [MemRead, MemWrite]>:$memories,
+    Variadic<Index>:$offsets, Variadic<Index>:$numbers
   );
   let assemblyFormat = [{
-    $callee `(` $tile `[` $tile_offset `]` `,` $lhs `[` $lhs_offset `]` `,`
-    $rhs `[` $rhs_offset `]` `)` `steps` $steps `accumulate` $accumulate attr-dict
+    $callee `(` $memories `)` `at` `[` $offsets `]` `with` `[` $numbers `]` attr-dict
   }];
+  let hasVerifier = 1;
 }
 
 #endif // SMALTI_TILE_OPS_TD
