@@ -7,13 +7,23 @@
 include "mlir/Pass/PassBase.td"
 
 def RaiseLinalg : Pass<"smalti-raise-linalg", "::mlir::ModuleOp"> {
-  let summary = "Raise linalg ops to Smalti's";
+  let summary = "Raise linalg, tensor and quant ops to Smalti's";
   let description = [{
-    Raises `linalg.matmul`, `linalg.batch_matmul`, `linalg.mmt4d`, `linalg.pack`,
-    `linalg.unpack` and `linalg.fill` on tensors.
+    Raises contractions, elementwise ops, packs, reshapes and quantizing casts
+    on tensors. Any other op of those dialects is an error.
   }];
   let dependentDialects = ["::smalti::SmaltiDialect",
+                           "::smalti::plan::PlanDialect",
+                           "::mlir::affine::AffineDialect",
                            "::mlir::tensor::TensorDialect"];
+}
+
+def MatchQuantized : Pass<"smalti-match-quantized", "::mlir::ModuleOp"> {
+  let summary = "Merge dequantizes and quantizes into the ops between them";
+  let description = [{
+    A product of dequantized integers becomes an integer product. That changes
+    how it rounds, for the better, and is what such a pattern is written to mean.
+  }];
 }
 
 def CheckProgram : Pass<"smalti-check-program", "::mlir::ModuleOp"> {

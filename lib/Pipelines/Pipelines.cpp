@@ -38,6 +38,7 @@ struct NamedPipelineOptions : PassPipelineOptions<NamedPipelineOptions> {
 void smalti::buildImportPipeline(OpPassManager &passes) {
   passes.addPass(createRaiseLinalg());
   passes.addPass(createCheckProgram());
+  passes.addPass(createMatchQuantized());
 }
 
 void smalti::buildFormPipeline(OpPassManager &passes,

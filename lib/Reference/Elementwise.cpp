@@ -180,6 +180,21 @@ FailureOr<Tensor> reference::run(SizedOp op, const Frame &frame) {
   return result;
 }
 
+FailureOr<Tensor> reference::run(ReshapeOp op, const Frame &frame) {
+  const Tensor &source = frame.get(op.getSource());
+  Shape shape = frame.getSizes(op.getMixedSizes());
+  uint64_t count = 1;
+  for (uint64_t size : shape)
+    count = llvm::SaturatingMultiply(count, size);
+  if (count != source.getElements().size())
+    return emitError(op.getLoc())
+           << "the inputs do not fit together: the number of elements is "
+           << source.getElements().size() << ", but must be " << count;
+  Tensor result(source.getElementType(), shape);
+  llvm::copy(source.getElements(), result.getElements().begin());
+  return result;
+}
+
 static uint64_t chooseScale(double extent, double steps, Type type) {
   double scale = fl(std::min<double>(extent, FLT_MAX) / steps);
   if (isa<Float8E8M0FNUType>(type))

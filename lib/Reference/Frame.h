@@ -58,6 +58,7 @@ FailureOr<Tensor> run(DequantizeOp op, const Frame &frame);
 FailureOr<Tensor> run(BinaryOp op, const Frame &frame);
 FailureOr<Tensor> run(UnaryOp op, const Frame &frame);
 FailureOr<Tensor> run(SizedOp op, const Frame &frame);
+FailureOr<Tensor> run(ReshapeOp op, const Frame &frame);
 /// Puts the scale and the zero point in `frame` itself.
 FailureOr<Tensor> run(DynamicQuantizeOp op, Frame &frame);
 FailureOr<Tensor> run(MapOp op, const Frame &frame);

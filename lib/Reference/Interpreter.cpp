@@ -77,8 +77,8 @@ static LogicalResult step(Operation *op, Frame &frame) {
       return emitError(op->getLoc()) << "a size is negative: " << size;
   return TypeSwitch<Operation *, LogicalResult>(op)
       .Case<MatmulOp, Mmt4dOp, PackOp, UnpackOp, ReorderOp, QuantizeOp,
-            DequantizeOp, DynamicQuantizeOp, BinaryOp, UnaryOp, SizedOp, MapOp,
-            ContractionOp>([&](auto typed) -> LogicalResult {
+            DequantizeOp, DynamicQuantizeOp, BinaryOp, UnaryOp, SizedOp,
+            ReshapeOp, MapOp, ContractionOp>([&](auto typed) -> LogicalResult {
         FailureOr<Tensor> result = run(typed, frame);
         if (failed(result))
           return failure();

@@ -126,6 +126,12 @@ static Compute getIntegerCompute(Operation *op, Type from, Type to) {
       .Case([&](AddIOp) { return on(std::plus()); })
       .Case([&](SubIOp) { return on(std::minus()); })
       .Case([&](MulIOp) { return on(std::multiplies()); })
+      .Case([&](DivSIOp) {
+        return on([](Int a, Int b) { return b.isZero() ? b : a.sdiv(b); });
+      })
+      .Case([&](DivUIOp) {
+        return on([](Int a, Int b) { return b.isZero() ? b : a.udiv(b); });
+      })
       .Case([&](AndIOp) { return on(std::bit_and()); })
       .Case([&](OrIOp) { return on(std::bit_or()); })
       .Case([&](XOrIOp) { return on(std::bit_xor()); })
@@ -176,6 +182,12 @@ static Compute getDomain(Operation *op) {
     return [=](uint64_t, uint64_t b, uint64_t) {
       return b < to.getIntOrFloatBitWidth();
     };
+  if (isa<DivSIOp, DivUIOp>(op))
+    return [width = to.getIntOrFloatBitWidth(),
+            isSigned = isa<DivSIOp>(op)](uint64_t a, uint64_t b, uint64_t) {
+      return b != 0 && !(isSigned && APInt(width, a).isMinSignedValue() &&
+                         APInt(width, b).isAllOnes());
+    };
   // The bits of a NaN differ among devices, and a clamp may assume it away.
   if (isa<BitcastOp, MinNumFOp, MaxNumFOp>(op) &&
       isa<FloatType>(op->getOperand(0).getType()))
@@ -206,9 +218,11 @@ bool ScalarEvaluator::hasEstimates() const {
                       [](const Step &step) { return bool(step.estimated); });
 }
 
+bool ScalarEvaluator::canRun(Operation *op) { return bool(getCompute(op)); }
+
 bool ScalarEvaluator::canRun(Region &region) {
   return llvm::all_of(region.front().without_terminator(),
-                      [](Operation &op) { return bool(getCompute(&op)); });
+                      [](Operation &op) { return canRun(&op); });
 }
 
 FailureOr<ScalarEvaluator> ScalarEvaluator::create(Region &region) {

@@ -56,14 +56,15 @@ public:
     if (failed(numberBuffers()))
       return failure();
     for (Operation &op : function.front().without_terminator())
-      if (failed(TypeSwitch<Operation *, LogicalResult>(&op)
-                     .Case<arith::ConstantOp, memref::DimOp,
-                           affine::AffineApplyOp, memref::AllocOp,
-                           plan::ConstantOp, plan::RequireOp, plan::DispatchOp>(
-                         [&](auto typed) { return add(typed); })
-                     .Default([](Operation *other) -> LogicalResult {
-                       return other->emitOpError("cannot be part of a plan");
-                     })))
+      if (failed(
+              TypeSwitch<Operation *, LogicalResult>(&op)
+                  .Case<arith::ConstantOp, memref::DimOp, affine::AffineApplyOp,
+                        memref::AllocOp, plan::ConstantOp, plan::ViewOp,
+                        plan::RequireOp, plan::DispatchOp>(
+                      [&](auto typed) { return add(typed); })
+                  .Default([](Operation *other) -> LogicalResult {
+                    return other->emitOpError("cannot be part of a plan");
+                  })))
         return failure();
 
     auto writeTypes = [&](ValueRange values, bool areResults = false) {
@@ -111,9 +112,12 @@ private:
       });
     }
     Operation &terminator = function.front().back();
-    for (Value output : terminator.getOperands())
+    for (Value output : terminator.getOperands()) {
+      while (auto view = output.getDefiningOp<plan::ViewOp>())
+        output = view.getSource();
       if (!output.getDefiningOp<memref::AllocOp>() || !number(output))
         return terminator.emitOpError("must return distinct allocated buffers");
+    }
     for (Value memref : function.getOps<memref::AllocOp>())
       if (number(memref))
         temporaries.push_back(memref);
@@ -175,10 +179,20 @@ private:
     return success();
   }
 
-  LogicalResult add(memref::AllocOp op) {
-    setShape(op, [&](int64_t axis) {
-      return sizes[op.getDynamicSizes()[op.getType().getDynamicDimIndex(axis)]];
+  void setSizes(TypedValue<MemRefType> memref, ValueRange dynamicSizes) {
+    setShape(memref, [&](int64_t axis) {
+      return sizes[dynamicSizes[memref.getType().getDynamicDimIndex(axis)]];
     });
+  }
+
+  LogicalResult add(memref::AllocOp op) {
+    setSizes(op.getResult(), op.getDynamicSizes());
+    return success();
+  }
+
+  LogicalResult add(plan::ViewOp op) {
+    buffers[op] = buffers.lookup(op.getSource());
+    setSizes(op.getResult(), op.getSizes());
     return success();
   }
 

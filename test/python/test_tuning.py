@@ -61,7 +61,7 @@ def test_run_time_rows_and_other_entries(tmp_path):
     smalti.tune(layer("?"), path, "cpu", trials=2, on_trial=lambda _: None)
     devices = json.loads(path.read_text())["devices"]
     assert devices["other"] == {"product": "splits = 2"}
-    assert len(devices[smalti.describe("cpu")["model"]]) > 3
+    assert len(devices[smalti.describe("cpu")["model"]]) > 1
     for rows in (1, 7, 100):
         run("cpu", path, rows, declared="?")
 

@@ -19,6 +19,7 @@ uint64_t getBits(Attribute scalar);
 class ScalarEvaluator {
 public:
   static bool canRun(Region &region);
+  static bool canRun(Operation *op);
   /// Reports any op that it does not know.
   static FailureOr<ScalarEvaluator> create(Region &region);
 

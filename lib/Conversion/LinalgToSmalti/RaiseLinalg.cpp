@@ -1,11 +1,14 @@
-#include "smalti/Dialect/Smalti/IR/Smalti.h"
+#include "Raising.h"
+#include "smalti/Dialect/Plan/IR/Plan.h"
 #include "smalti/Passes.h"
 
-#include "mlir/Dialect/Arith/Utils/Utils.h"
-#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Quant/IR/Quant.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
-#include "mlir/Transforms/RegionUtils.h"
+#include "mlir/IR/TypeUtilities.h"
 
 namespace smalti {
 #define GEN_PASS_DEF_RAISELINALG
@@ -13,67 +16,6 @@ namespace smalti {
 } // namespace smalti
 
 using namespace smalti;
-
-static InFlightDiagnostic refuse(Operation *op) {
-  return op->emitError() << "cannot compile '" << op->getName() << "': ";
-}
-
-/// What a product adds to. An empty tensor's contents are ours to choose.
-static Value getAddend(Value init) {
-  return init.getDefiningOp<tensor::EmptyOp>() ? nullptr : init;
-}
-
-/// Replaces `op`, first checking `raised` so that a fault is found in place.
-template <typename ProductOp>
-static LogicalResult replaceProduct(RewriterBase &rewriter, Operation *op,
-                                    ProductOp raised) {
-  raised.setConfigAttr(op->getAttrOfType<ConfigAttr>("smalti.config"));
-  if (failed(raised.verify()))
-    return failure();
-  SmallVector<OpFoldResult> inPlace;
-  (void)raised->fold(inPlace);
-  rewriter.replaceOp(op, raised);
-  return success();
-}
-
-/// Whether `map` indexes a matrix as (column, row) rather than (row, column),
-/// after all the batch dimensions.
-static std::optional<bool> isTransposed(AffineMap map, unsigned row,
-                                        unsigned column) {
-  for (bool transposed : {false, true}) {
-    auto dims = llvm::to_vector(llvm::seq(map.getNumDims() - 3));
-    dims.append({transposed ? column : row, transposed ? row : column});
-    if (map == AffineMap::getMultiDimMapWithTargets(map.getNumDims(), dims,
-                                                    map.getContext()))
-      return transposed;
-  }
-  return std::nullopt;
-}
-
-template <typename LinalgMatmulOp>
-static LogicalResult raiseMatmul(RewriterBase &rewriter, LinalgMatmulOp op) {
-  if (op.getCast() != linalg::TypeFn::cast_signed)
-    return refuse(op) << "only signed casts are supported";
-  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
-  unsigned m = maps[0].getNumDims() - 3, n = m + 1, k = m + 2;
-  std::optional<bool> lhs = isTransposed(maps[0], m, k);
-  std::optional<bool> rhs = isTransposed(maps[1], k, n);
-  if (!lhs || !rhs || isTransposed(maps[2], m, n) != false)
-    return refuse(op) << "its indexing maps may only transpose the operands";
-  return replaceProduct(rewriter, op,
-                        MatmulOp::create(rewriter, op.getLoc(), op.getType(0),
-                                         op.getInputs()[0], op.getInputs()[1],
-                                         getAddend(op.getOutputs()[0]), *lhs,
-                                         *rhs));
-}
-
-static LogicalResult raiseMmt4d(RewriterBase &rewriter, linalg::Mmt4DOp op) {
-  return replaceProduct(rewriter, op,
-                        Mmt4dOp::create(rewriter, op.getLoc(), op.getType(0),
-                                        op.getInputs()[0], op.getInputs()[1],
-                                        getAddend(op.getOutputs()[0]),
-                                        /*config=*/nullptr));
-}
 
 template <typename PackingOp>
 static FailureOr<LayoutAttr> getPackedLayout(PackingOp op, int64_t rank) {
@@ -94,7 +36,7 @@ static FailureOr<LayoutAttr> getPackedLayout(PackingOp op, int64_t rank) {
   return failure();
 }
 
-static LogicalResult raisePack(RewriterBase &rewriter, linalg::PackOp op) {
+static Raised raisePack(ImplicitLocOpBuilder &builder, linalg::PackOp op) {
   FailureOr<LayoutAttr> layout = getPackedLayout(op, op.getSourceRank());
   if (failed(layout))
     return failure();
@@ -102,88 +44,127 @@ static LogicalResult raisePack(RewriterBase &rewriter, linalg::PackOp op) {
   if (op.getPaddingValue() &&
       !matchPattern(op.getPaddingValue(), m_Constant(&padding)))
     return refuse(op) << "its padding value must be a constant";
-  rewriter.replaceOpWithNewOp<PackOp>(op, op.getDestType(), op.getSource(),
-                                      *layout, padding);
-  return success();
+  return only(PackOp::create(builder, op.getDestType(), op.getSource(), *layout,
+                             padding));
 }
 
-/// Looks through `tensor.empty`, so that it can die.
-static SmallVector<OpFoldResult> getSizes(OpBuilder &builder, Value tensor) {
-  if (auto empty = tensor.getDefiningOp<tensor::EmptyOp>())
-    return empty.getMixedSizes();
-  return tensor::getMixedSizes(builder, tensor.getLoc(), tensor);
-}
-
-static LogicalResult raiseUnpack(RewriterBase &rewriter, linalg::UnPackOp op) {
+static Raised raiseUnpack(ImplicitLocOpBuilder &builder, linalg::UnPackOp op) {
   FailureOr<LayoutAttr> layout = getPackedLayout(op, op.getDestRank());
   if (failed(layout))
     return failure();
-  SmallVector<Value> sizes;
-  for (auto [dim, size] : llvm::enumerate(getSizes(rewriter, op.getDest())))
-    if (op.getDestType().isDynamicDim(dim))
-      sizes.push_back(
-          getValueOrCreateConstantIndexOp(rewriter, op.getLoc(), size));
-  rewriter.replaceOpWithNewOp<UnpackOp>(op, op.getDestType(), op.getSource(),
-                                        *layout, sizes);
-  return success();
+  return only(
+      UnpackOp::create(builder, op.getDestType(), op.getSource(), *layout,
+                       getDynamicSizes(builder, op.getDestType(),
+                                       getSizes(builder, op.getDest()))));
 }
 
-static LogicalResult raiseFill(RewriterBase &rewriter, linalg::FillOp op) {
-  auto type = cast<RankedTensorType>(op.getType(0));
-  TypedAttr value;
-  if (!matchPattern(op.getInputs()[0], m_Constant(&value)) ||
-      value.getType() != getScalarType(type))
-    return refuse(op) << "its value must be a constant of the element type";
-  rewriter.replaceOpWithNewOp<MapOp>(
-      op, type, ValueRange(), getSizes(rewriter, op.getOutputs()[0]),
-      rewriter.getMultiDimIdentityMap(type.getRank()),
-      [&](ImplicitLocOpBuilder &builder, ValueRange) {
-        return arith::ConstantOp::create(builder, value);
-      });
-  return success();
-}
-
-static LogicalResult raise(RewriterBase &rewriter, Operation *op) {
-  auto hasLayout = [](Type type) {
-    auto tensor = dyn_cast<RankedTensorType>(type);
-    return tensor && tensor.getEncoding();
-  };
-  if (op->getNumResults() != 1 ||
+static Raised raiseLinalg(ImplicitLocOpBuilder &builder, Operation *op) {
+  if (op->getNumResults() == 0 ||
       llvm::any_of(op->getOperandTypes(), llvm::IsaPred<BaseMemRefType>))
-    return refuse(op) << "it must work on tensors and have one result";
-  if (llvm::any_of(op->getOperandTypes(), hasLayout))
-    return refuse(op) << "only Smalti's ops take tensors with a layout";
-
-  rewriter.setInsertionPoint(op);
-  return TypeSwitch<Operation *, LogicalResult>(op)
-      .Case<linalg::MatmulOp, linalg::BatchMatmulOp>(
-          [&](auto matmul) { return raiseMatmul(rewriter, matmul); })
-      .Case([&](linalg::Mmt4DOp mmt4d) { return raiseMmt4d(rewriter, mmt4d); })
-      .Case([&](linalg::PackOp pack) { return raisePack(rewriter, pack); })
-      .Case([&](linalg::UnPackOp pack) { return raiseUnpack(rewriter, pack); })
-      .Case([&](linalg::FillOp fill) { return raiseFill(rewriter, fill); })
-      .Default([&](Operation *) -> LogicalResult {
-        return refuse(op) << "of linalg, Smalti takes matmul, batch_matmul, "
-                             "mmt4d, pack, unpack and fill";
+    return refuse(op) << "it must work on tensors";
+  return TypeSwitch<Operation *, Raised>(op)
+      .Case([&](linalg::Mmt4DOp mmt4d) { return raiseMmt4d(builder, mmt4d); })
+      .Case([&](linalg::PackOp pack) { return raisePack(builder, pack); })
+      .Case([&](linalg::UnPackOp pack) { return raiseUnpack(builder, pack); })
+      .Case([&](linalg::LinalgOp loops) {
+        return loops.getNumReductionLoops() == 0
+                   ? raiseElementwise(builder, loops)
+                   : raiseContraction(builder, loops);
+      })
+      .Default([&](Operation *) -> Raised {
+        return refuse(op) << "of linalg, Smalti takes contractions, "
+                             "elementwise ops, pack and unpack";
       });
+}
+
+static Raised raise(Operation *op, quant::QuantizedType quantized) {
+  ImplicitLocOpBuilder builder(op->getLoc(), op);
+  bool isLinalg = isa_and_present<linalg::LinalgDialect>(op->getDialect());
+  bool isMappable = op->hasTrait<OpTrait::Tensorizable>() &&
+                    isa<TensorType>(op->getResultTypes()[0]);
+  if (isLinalg || isMappable || quantized ||
+      (isa_and_present<tensor::TensorDialect>(op->getDialect()) &&
+       !isa<tensor::DimOp>(op))) {
+    for (Type type :
+         llvm::concat<Type>(op->getOperandTypes(), op->getResultTypes())) {
+      if (isa<UnrankedTensorType>(type))
+        return refuse(op) << "its tensors must have a rank";
+      if (auto tensor = dyn_cast<RankedTensorType>(type);
+          tensor && tensor.getEncoding())
+        return refuse(op) << "only Smalti's ops take tensors with a layout";
+    }
+  }
+  if (isLinalg)
+    return raiseLinalg(builder, op);
+  if (quantized)
+    return raiseQuantCast(builder, op, quantized);
+  return isMappable ? raiseMappable(builder, op) : raiseShaping(builder, op);
+}
+
+/// Gives each quantized tensor its storage type, and returns the quantized type
+/// that each cast had.
+static DenseMap<Operation *, quant::QuantizedType>
+stripQuantizedTypes(func::FuncOp function) {
+  DenseMap<Operation *, quant::QuantizedType> types;
+  for (Operation &op : function.getOps())
+    if (isa_and_present<quant::QuantDialect>(op.getDialect()))
+      for (Value value : {op.getOperand(0), Value(op.getResult(0))})
+        if (auto type =
+                dyn_cast<quant::QuantizedType>(getElementTypeOrSelf(value)))
+          types[&op] = type;
+  auto strip = [](ValueRange values) {
+    for (Value value : values)
+      value.setType(getStorageType(value.getType()));
+  };
+  strip(function.getArguments());
+  for (Operation &op : function.getOps())
+    strip(op.getResults());
+  function.setType(FunctionType::get(
+      function.getContext(), function.front().getArgumentTypes(),
+      llvm::map_to_vector(function.getResultTypes(), getStorageType)));
+  return types;
+}
+
+/// What still reads an empty tensor finds zeros.
+static void fillEmpty(tensor::EmptyOp op) {
+  if (!op.getType().getElementType().isIntOrFloat())
+    return;
+  IRRewriter rewriter(op);
+  rewriter.replaceOpWithNewOp<MapOp>(
+      op, op.getType(), ValueRange(), op.getMixedSizes(),
+      rewriter.getMultiDimIdentityMap(op.getType().getRank()),
+      [&](ImplicitLocOpBuilder &body, ValueRange) {
+        return arith::ConstantOp::create(
+            body, body.getZeroAttr(getScalarType(op.getType())));
+      });
+}
+
+static LogicalResult raiseFunction(func::FuncOp function) {
+  DenseMap<Operation *, quant::QuantizedType> quantized =
+      stripQuantizedTypes(function);
+  bool hasChanged = false;
+  for (Operation &op : llvm::make_early_inc_range(function.front())) {
+    Raised values = raise(&op, quantized.lookup(&op));
+    if (failed(values))
+      return failure();
+    if (values->empty() && !isa<cf::AssertOp>(op))
+      continue;
+    op.replaceAllUsesWith(*values);
+    op.erase();
+    hasChanged = true;
+  }
+  if (hasChanged)
+    eraseDeadOps(function);
+  function.walk(fillEmpty);
+  return success();
 }
 
 namespace {
 struct RaiseLinalg : smalti::impl::RaiseLinalgBase<RaiseLinalg> {
   void runOnOperation() override {
-    SmallVector<Operation *> ops;
-    getOperation().walk<WalkOrder::PreOrder>([&](Operation *op) {
-      if (!isa_and_present<linalg::LinalgDialect>(op->getDialect()))
-        return WalkResult::advance();
-      ops.push_back(op);
-      return WalkResult::skip();
-    });
-    IRRewriter rewriter(&getContext());
-    for (Operation *op : ops)
-      if (failed(raise(rewriter, op)))
+    for (auto function : getOperation().getOps<func::FuncOp>())
+      if (function.getBody().hasOneBlock() && failed(raiseFunction(function)))
         return signalPassFailure();
-    if (!ops.empty())
-      (void)runRegionDCE(rewriter, getOperation()->getRegions());
   }
 };
 } // namespace

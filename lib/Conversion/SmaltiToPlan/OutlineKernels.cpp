@@ -44,7 +44,8 @@ static SmallVector<int32_t> findReusableArguments(Value result) {
       if (use.getOwner() == map)
         return maps[use.getOperandNumber()] == maps.back();
       return isa<tensor::DimOp>(use.getOwner()) ||
-             use.getOwner()->isBeforeInBlock(map);
+             (!isa<ReshapeOp>(use.getOwner()) &&
+              use.getOwner()->isBeforeInBlock(map));
     };
     auto type = dyn_cast<RankedTensorType>(argument.getType());
     if (type && !getImage(type) && !getImage(map.getType()) &&
@@ -182,7 +183,7 @@ private:
       return op->emitError("run --smalti-materialize-layouts before outlining");
     return TypeSwitch<Operation *, LogicalResult>(op)
         .Case<arith::ConstantOp, tensor::DimOp, affine::AffineApplyOp,
-              plan::RequireOp, FormOp, func::ReturnOp>(
+              plan::RequireOp, ReshapeOp, FormOp, func::ReturnOp>(
             [&](auto typed) { return planOp(typed); })
         .Default([](Operation *other) -> LogicalResult {
           return other->emitOpError(
@@ -227,12 +228,33 @@ private:
     return success();
   }
 
+  SmallVector<AffineExpr> getExprs(ArrayRef<OpFoldResult> mixed) {
+    return llvm::map_to_vector(mixed, [&](OpFoldResult size) {
+      return isa<Value>(size)
+                 ? sizes[cast<Value>(size)]
+                 : builder.getAffineConstantExpr(*getConstantIntValue(size));
+    });
+  }
+
+  LogicalResult planOp(ReshapeOp op) {
+    const Buffer source = buffers[op.getSource()];
+    SmallVector<AffineExpr> shape = getExprs(op.getMixedSizes());
+    auto count = [&](ArrayRef<AffineExpr> extents) {
+      return llvm::product_of(extents, builder.getAffineConstantExpr(1));
+    };
+    require(count(source.shape), count(shape),
+            "the number of elements of " + source.name);
+    SmallVector<Value> dynamicSizes;
+    for (Value size : op.getSizes())
+      dynamicSizes.push_back(getValue(sizes[size]));
+    buffers[op] = {plan::ViewOp::create(builder, getBufferType(op.getType()),
+                                        source.memref, dynamicSizes),
+                   shape, source.name + ", reshaped,"};
+    return success();
+  }
+
   LogicalResult planOp(FormOp op) {
-    SmallVector<AffineExpr> loops;
-    for (OpFoldResult size : op.getSizes())
-      loops.push_back(isa<Value>(size) ? sizes[cast<Value>(size)]
-                                       : builder.getAffineConstantExpr(
-                                             *getConstantIntValue(size)));
+    SmallVector<AffineExpr> loops = getExprs(op.getSizes());
     for (AffineExpr size : loops)
       if (auto constant = dyn_cast<AffineConstantExpr>(size);
           constant &&
@@ -278,11 +300,14 @@ private:
   /// Each result needs a buffer of its own that a kernel writes.
   LogicalResult planOp(func::ReturnOp op) {
     SmallVector<Value> results;
+    DenseSet<Value> returned;
     for (Value tensor : op.getOperands()) {
       Value memref = buffers[tensor].memref;
-      if (!memref.getDefiningOp<memref::AllocOp>() ||
-          findStage(tensor) != Stage::Call ||
-          llvm::is_contained(results, memref))
+      Value written = tensor;
+      while (auto reshape = written.getDefiningOp<ReshapeOp>())
+        written = reshape.getSource();
+      if (!written.getDefiningOp<FormOp>() ||
+          findStage(written) != Stage::Call || !returned.insert(written).second)
         memref = copy(tensor, op);
       else if (SmallVector<int32_t> reusable = findReusableArguments(tensor);
                !reusable.empty())

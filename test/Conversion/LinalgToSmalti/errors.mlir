@@ -1,7 +1,7 @@
 // RUN: smalti-opt %s --smalti-raise-linalg --split-input-file --verify-diagnostics
 
 func.func @buffers(%a: memref<2x2xf32>) {
-  // expected-error @+1 {{it must work on tensors and have one result}}
+  // expected-error @+1 {{it must work on tensors}}
   linalg.matmul ins(%a, %a : memref<2x2xf32>, memref<2x2xf32>) outs(%a : memref<2x2xf32>)
   return
 }
@@ -16,11 +16,36 @@ func.func @unsupported_op(%a: tensor<4x4xf32>, %b: tensor<3x3xf32>, %c: tensor<2
 
 // -----
 
-func.func @broadcast(%a: tensor<2xf32>, %b: tensor<2x2xf32>) {
-  // expected-error @+1 {{its indexing maps may only transpose the operands}}
-  %y = linalg.matmul
-      indexing_maps = [affine_map<(m, n, k) -> (k)>, affine_map<(m, n, k) -> (k, n)>, affine_map<(m, n, k) -> (m, n)>]
-      ins(%a, %b : tensor<2xf32>, tensor<2x2xf32>) outs(%b : tensor<2x2xf32>) -> tensor<2x2xf32>
+func.func @unknown_function(%a: tensor<2xf32>) -> tensor<2xf32> {
+  %y = linalg.map ins(%a : tensor<2xf32>) outs(%a : tensor<2xf32>) (%v: f32, %unused: f32) {
+    // expected-error @+1 {{cannot compile 'math.log': Smalti has no such op on elements}}
+    %log = math.log %v : f32
+    linalg.yield %log : f32
+  }
+  return %y : tensor<2xf32>
+}
+
+// -----
+
+func.func @division(%a: tensor<2xi32>) {
+  // expected-error @+1 {{it may trap unless its divisor is a constant above 0}}
+  %y = arith.divsi %a, %a : tensor<2xi32>
+  return
+}
+
+// -----
+
+func.func @sum(%a: tensor<2xf32>, %b: tensor<f32>) {
+  // expected-error @+1 {{the only reduction that Smalti has is a sum of products}}
+  %y = linalg.reduce { arith.addf } ins(%a : tensor<2xf32>) outs(%b : tensor<f32>) dimensions = [0]
+  return
+}
+
+// -----
+
+func.func @missing_data() {
+  // expected-error @+1 {{the resource 'elided' has 0 bytes, and its type needs 8}}
+  %y = arith.constant dense_resource<elided> : tensor<2xf32>
   return
 }
 
@@ -43,7 +68,7 @@ func.func @run_time_padding(%x: tensor<7xf32>, %into: tensor<2x4xf32>, %v: f32) 
 // -----
 
 func.func @run_time_fill(%x: tensor<2xf32>, %v: f32) {
-  // expected-error @+1 {{its value must be a constant}}
+  // expected-error @+1 {{a scalar must be a constant, or be extracted from a tensor of rank 0}}
   %y = linalg.fill ins(%v : f32) outs(%x : tensor<2xf32>) -> tensor<2xf32>
   return
 }

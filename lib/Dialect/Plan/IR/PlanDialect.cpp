@@ -112,6 +112,13 @@ LogicalResult DispatchOp::verifySymbolUses(SymbolTableCollection &symbols) {
   return error;
 }
 
+LogicalResult ViewOp::verify() {
+  if (getSizes().size() != getType().getNumDynamicDims() ||
+      getType().getElementType() != getSource().getType().getElementType())
+    return emitOpError("expected one size for each '?', and one element type");
+  return success();
+}
+
 LogicalResult ConstantOp::verify() {
   ShapedType type = getValue().getShapedType();
   if (type.getShape() != getType().getShape() ||

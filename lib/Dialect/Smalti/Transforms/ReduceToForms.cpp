@@ -144,12 +144,16 @@ static void copyPaddedArguments(func::ReturnOp op) {
 /// Has `op` ask an inner form's sizes, not its result, which may be fused away.
 static void resolveSize(tensor::DimOp op) {
   auto form = op.getSource().getDefiningOp<FormOp>();
+  auto reshape = op.getSource().getDefiningOp<ReshapeOp>();
   auto axis = static_cast<uint64_t>(op.getConstantIndex().value_or(-1));
-  if (!form || axis >= static_cast<uint64_t>(form.getResultType().getRank()))
+  if ((!form && !reshape) ||
+      axis >= static_cast<uint64_t>(op.getSource().getType().getRank()))
     return;
   IRRewriter rewriter(op);
   OpFoldResult size =
-      getExtent(rewriter, form, form.getResultLayout().getFactors()[axis]);
+      form
+          ? getExtent(rewriter, form, form.getResultLayout().getFactors()[axis])
+          : reshape.getMixedSizes()[axis];
   rewriter.replaceOp(
       op, getValueOrCreateConstantIndexOp(rewriter, op.getLoc(), size));
 }

@@ -124,10 +124,31 @@ static bool widensHalves(plan::TargetAttr target) {
          (target.has("float16") && target.has("float16-subnormals"));
 }
 
+/// Whether these halves may have been rounded from floats in this kernel.
+static bool isRoundedHere(Value halves) {
+  SetVector<Value> sources;
+  sources.insert(halves);
+  for (size_t i = 0; i < sources.size(); ++i) {
+    Operation *op = sources[i].getDefiningOp();
+    if (isa_and_present<arith::TruncFOp>(op))
+      return true;
+    if (!op)
+      continue;
+    for (Value operand : op->getOperands())
+      if (Type element = getElementTypeOrSelf(operand);
+          element.isF16() || element.isInteger(16))
+        sources.insert(operand);
+  }
+  return false;
+}
+
 static Value expandConversion(Expr value, Type to, plan::TargetAttr target) {
   Type from = value.getElementType(), f32 = value.getBuilder().getF32Type();
-  bool widens =
-      isNative(from, target) || (from.isF16() && widensHalves(target));
+  // NVIDIA's compiler drops a narrowing and a widening that meet, rounding and
+  // all.
+  bool widens = from.isF16() ? widensHalves(target) &&
+                                   (target.isCpu() || !isRoundedHere(value))
+                             : isNative(from, target);
   if (from.isF32() ? isNative(to, target) : to.isF32() && widens)
     return nullptr;
   // Going through f32 would round twice.

@@ -200,6 +200,24 @@ def Plan_ConstantOp : Plan_Op<"constant", [Pure]> {
   let hasVerifier = 1;
 }
 
+def Plan_ViewOp : Plan_Op<"view", [Pure]> {
+  let summary = "A buffer's memory with another shape";
+  let description = [{
+    There is one size for each `?` in the result. Guards see to it that both
+    have the same number of elements.
+
+    ```mlir
+    %v = plan.view %b [%rows] : memref<?x4x8xf32> -> memref<?x32xf32>
+    ```
+  }];
+  let arguments = (ins AnyMemRef:$source, Variadic<Index>:$sizes);
+  let results = (outs AnyMemRef:$result);
+  let assemblyFormat = [{
+    $source (` ` `[` $sizes^ `]`)? attr-dict `:` type($source) `->` type($result)
+  }];
+  let hasVerifier = 1;
+}
+
 def Plan_RequireOp : Plan_Op<"require"> {
   let summary = "Refuses a call unless two sizes are equal";
   let description = [{

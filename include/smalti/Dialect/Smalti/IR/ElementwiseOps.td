@@ -284,4 +284,32 @@ def Smalti_SizedOp : Smalti_Op<"sized",
   let hasVerifier = 1;
 }
 
+def Smalti_ReshapeOp : Smalti_Op<"reshape", [Pure]> {
+  let summary = "The same elements in row-major order, with another shape";
+  let description = [{
+    It moves no data, unless an argument or a constant goes straight to a
+    result. A call whose sizes give another number of elements is refused.
+
+    - C1: There is one size for each `?` in the result.
+    - C2: Both tensors have the same element type, and no layout.
+    - C3: Both have the same number of elements.
+
+    ```mlir
+    %y = smalti.reshape %x [%rows] : tensor<?x4x8xf32> -> tensor<?x32xf32>
+    // Invalid (C3): 6 elements are not 8.
+    %z = smalti.reshape %m : tensor<2x3xf32> -> tensor<8xf32>
+    ```
+  }];
+  let arguments = (ins AnyRankedTensor:$source, Variadic<Index>:$sizes);
+  let results = (outs AnyRankedTensor:$result);
+  let assemblyFormat = [{
+    $source (` ` `[` $sizes^ `]`)? attr-dict `:` type($source) `->` type($result)
+  }];
+  let extraClassDeclaration = [{
+    ::llvm::SmallVector<::mlir::OpFoldResult> getMixedSizes();
+  }];
+  let hasVerifier = 1;
+  let hasCanonicalizeMethod = 1;
+}
+
 #endif // SMALTI_ELEMENTWISE_OPS_TD

@@ -1,0 +1,178 @@
+#include "Raising.h"
+#include "smalti/Dialect/Plan/IR/Plan.h"
+
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
+#include "mlir/IR/Matchers.h"
+
+using namespace smalti;
+
+SmallVector<OpFoldResult> smalti::getSizes(OpBuilder &builder, Value tensor) {
+  if (auto empty = tensor.getDefiningOp<tensor::EmptyOp>())
+    return empty.getMixedSizes();
+  return tensor::getMixedSizes(builder, tensor.getLoc(), tensor);
+}
+
+SmallVector<OpFoldResult> smalti::getLoopSizes(OpBuilder &builder,
+                                               linalg::LinalgOp op) {
+  SmallVector<OpFoldResult> sizes(op.getNumLoops());
+  for (OpOperand &operand : op->getOpOperands()) {
+    if (op.isScalar(&operand))
+      continue;
+    for (auto [axis, size] :
+         llvm::zip_equal(op.getMatchingIndexingMap(&operand).getResults(),
+                         getSizes(builder, operand.get())))
+      if (auto dim = dyn_cast<AffineDimExpr>(axis);
+          dim && (!sizes[dim.getPosition()] || isa<Attribute>(size)))
+        sizes[dim.getPosition()] = size;
+  }
+  return sizes;
+}
+
+SmallVector<Value> smalti::getDynamicSizes(ImplicitLocOpBuilder &builder,
+                                           ShapedType type,
+                                           ArrayRef<OpFoldResult> sizes) {
+  SmallVector<Value> values;
+  for (auto [dim, size] : llvm::enumerate(sizes))
+    if (type.isDynamicDim(dim))
+      values.push_back(
+          getValueOrCreateConstantIndexOp(builder, builder.getLoc(), size));
+  return values;
+}
+
+OpFoldResult smalti::multiplySizes(ImplicitLocOpBuilder &builder,
+                                   ArrayRef<OpFoldResult> sizes) {
+  AffineExpr product = builder.getAffineConstantExpr(1);
+  for (unsigned symbol : llvm::seq(sizes.size()))
+    product = product * builder.getAffineSymbolExpr(symbol);
+  return affine::makeComposedFoldedAffineApply(
+      builder, builder.getLoc(), AffineMap::get(0, sizes.size(), product),
+      sizes);
+}
+
+Value smalti::reshape(ImplicitLocOpBuilder &builder, Value tensor,
+                      ShapedType type, ArrayRef<OpFoldResult> sizes) {
+  return ReshapeOp::create(builder, type, tensor,
+                           getDynamicSizes(builder, type, sizes));
+}
+
+Value smalti::retype(ImplicitLocOpBuilder &builder, Value tensor, Type type) {
+  if (tensor.getType() == type)
+    return tensor;
+  SmallVector<OpFoldResult> sizes = getSizes(builder, tensor);
+  AffineMap identity = builder.getMultiDimIdentityMap(sizes.size());
+  return MapOp::create(builder, type, tensor, sizes, {identity, identity},
+                       buildIdentity);
+}
+
+Value smalti::getExtractedFrom(Value scalar) {
+  auto extract = scalar.getDefiningOp<tensor::ExtractOp>();
+  return extract && extract.getIndices().empty() ? extract.getTensor()
+                                                 : Value();
+}
+
+static Raised raise(ImplicitLocOpBuilder &builder, tensor::CollapseShapeOp op) {
+  SmallVector<OpFoldResult> from = getSizes(builder, op.getSrc()), sizes;
+  for (const ReassociationIndices &group : op.getReassociationIndices())
+    sizes.push_back(multiplySizes(
+        builder, ArrayRef(from).slice(group.front(), group.size())));
+  return only(reshape(builder, op.getSrc(), op.getType(), sizes));
+}
+
+static Raised raise(ImplicitLocOpBuilder &builder, tensor::ExpandShapeOp op) {
+  return only(
+      reshape(builder, op.getSrc(), op.getType(), op.getMixedOutputShape()));
+}
+
+static Raised raise(ImplicitLocOpBuilder &builder, tensor::ReshapeOp op) {
+  SmallVector<OpFoldResult> sizes;
+  DenseIntElementsAttr constant;
+  auto listed = op.getShape().getDefiningOp<tensor::FromElementsOp>();
+  if (matchPattern(op.getShape(), m_Constant(&constant)))
+    for (const APInt &size : constant)
+      sizes.push_back(builder.getIndexAttr(size.getSExtValue()));
+  else if (listed && listed.getType().getElementType().isIndex())
+    sizes = getAsOpFoldResult(listed.getElements());
+  else if (!op.getType().hasStaticShape())
+    return refuse(op) << "its shape must be a constant, or a "
+                         "'tensor.from_elements' of indices";
+  return only(reshape(builder, op.getSource(), op.getType(), sizes));
+}
+
+static Raised raise(ImplicitLocOpBuilder &builder, tensor::CastOp op) {
+  return only(retype(builder, op.getSource(), op.getType()));
+}
+
+static Raised raise(ImplicitLocOpBuilder &builder, tensor::SplatOp op) {
+  return raiseFill(
+      builder, op, op.getInput(),
+      getMixedValues(op.getType().getShape(), op.getDynamicSizes(), builder));
+}
+
+static Raised raise(ImplicitLocOpBuilder &builder, arith::ConstantOp op) {
+  auto resource = dyn_cast<DenseResourceElementsAttr>(op.getValue());
+  if (!resource || !resource.getElementType().isIntOrFloat() ||
+      resource.getElementType().isInteger(1))
+    return SmallVector<Value>();
+  ShapedType type = resource.getType();
+  ArrayRef<char> data = resource.getData();
+  uint64_t bytes = type.getNumElements() *
+                   llvm::divideCeil(type.getElementTypeBitWidth(), 8);
+  if (data.size() != bytes)
+    return refuse(op) << "the resource '" << resource.getRawHandle().getKey()
+                      << "' has " << data.size()
+                      << " bytes, and its type needs " << bytes;
+  return only(arith::ConstantOp::create(
+      builder, DenseElementsAttr::getFromRawBuffer(type, data)));
+}
+
+static Raised raise(ImplicitLocOpBuilder &builder, cf::AssertOp op) {
+  auto compare = op.getArg().getDefiningOp<arith::CmpIOp>();
+  if (!compare || compare.getPredicate() != arith::CmpIPredicate::eq ||
+      !compare.getLhs().getType().isIndex())
+    return refuse(op) << "it may only assert that two indices are equal";
+  plan::RequireOp::create(builder, compare.getLhs(), compare.getRhs(),
+                          ("the size in \"" + op.getMsg() + "\"").str());
+  return SmallVector<Value>();
+}
+
+/// Sizes are never negative, so every kind of division rounds alike.
+static Raised raiseSize(ImplicitLocOpBuilder &builder, Operation *op) {
+  AffineExpr a = builder.getAffineSymbolExpr(0);
+  AffineExpr b = builder.getAffineSymbolExpr(1);
+  AffineExpr size =
+      TypeSwitch<Operation *, AffineExpr>(op)
+          .Case([&](arith::AddIOp) { return a + b; })
+          .Case([&](arith::SubIOp) { return a - b; })
+          .Case([&](arith::MulIOp) { return a * b; })
+          .Case<arith::DivSIOp, arith::DivUIOp, arith::FloorDivSIOp>(
+              [&](auto) { return a.floorDiv(b); })
+          .Case<arith::CeilDivSIOp, arith::CeilDivUIOp>(
+              [&](auto) { return a.ceilDiv(b); })
+          .Case<arith::RemSIOp, arith::RemUIOp>([&](auto) { return a % b; })
+          .Default(AffineExpr());
+  if (!size)
+    return SmallVector<Value>();
+  if (!isa<arith::AddIOp, arith::SubIOp, arith::MulIOp>(op) &&
+      getConstantIntValue(op->getOperand(1)).value_or(0) <= 0)
+    return refuse(op) << "it must divide a size by a constant above 0";
+  return only(getValueOrCreateConstantIndexOp(
+      builder, op->getLoc(),
+      affine::makeComposedFoldedAffineApply(
+          builder, op->getLoc(), size, getAsOpFoldResult(op->getOperands()))));
+}
+
+Raised smalti::raiseShaping(ImplicitLocOpBuilder &builder, Operation *op) {
+  return TypeSwitch<Operation *, Raised>(op)
+      .Case<tensor::CollapseShapeOp, tensor::ExpandShapeOp, tensor::ReshapeOp,
+            tensor::CastOp, tensor::SplatOp, arith::ConstantOp, cf::AssertOp>(
+          [&](auto typed) { return raise(builder, typed); })
+      .Default([&](Operation *) -> Raised {
+        if (op->getNumResults() == 1 && op->getResult(0).getType().isIndex())
+          return raiseSize(builder, op);
+        return SmallVector<Value>();
+      });
+}
