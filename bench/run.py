@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import cpu_elementwise
 import cpu_matmul
+import interfaces
 import sizes
 import vulkan_elementwise
 import vulkan_layers
@@ -20,6 +21,7 @@ SUITES: dict[str, Callable[[Settings], None]] = {
     "vulkan-matmul": vulkan_matmul.run,
     "vulkan-sizes": sizes.run_vulkan,
     "vulkan-elementwise": vulkan_elementwise.run,
+    "interfaces": interfaces.run,
 }
 
 

@@ -1,142 +1,38 @@
-// smalti._native: the driver, on arrays that the Python package has prepared.
+// smalti._native: devices, and the programs that they compile, tune and load.
 
-#include "smalti/Driver/Driver.h"
-#include "smalti/Driver/HostTensor.h"
+#include "Callable.h"
+#include "DeviceArray.h"
 #include "smalti/Driver/Tuner.h"
 
-#include <nanobind/ndarray.h>
 #include <nanobind/stl/function.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/unique_ptr.h>
 #include <nanobind/stl/vector.h>
 
-#include <optional>
-
-namespace nb = nanobind;
-using namespace nb::literals;
 using namespace smalti;
+using namespace smalti::python;
 
 namespace {
 
-using Array = nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>;
-using Arrays = std::vector<Array>;
-/// An element type's name, and a shape.
-using TensorType = std::pair<std::string, std::vector<int64_t>>;
-
-std::vector<TensorType> describe(Tensors tensors) {
-  std::vector<TensorType> types;
-  for (const smalti_tensor &tensor : tensors)
-    types.emplace_back(smalti_dtype_name(tensor.dtype),
-                       std::vector(tensor.shape, tensor.shape + tensor.rank));
-  return types;
-}
-
-/// Arrays as the runtime takes them. Those of 4-bit elements are packed.
-class Arguments {
-public:
-  Arguments(const Arrays &arrays, Tensors declared, bool areInputs)
-      : arrays(arrays) {
-    if (arrays.size() != declared.size())
-      throw Error(SMALTI_INVALID_ARGUMENT, "expected ", declared.size(),
-                  " arrays");
-    for (const Array &array : arrays) {
-      smalti_tensor tensor{};
-      tensor.dtype = declared[tensors.size()].dtype;
-      tensor.rank = std::min<size_t>(array.ndim(), SMALTI_MAX_RANK);
-      std::copy_n(array.shape_ptr(), tensor.rank, tensor.shape);
-      tensor.data = const_cast<void *>(array.data());
-      if (tensor.rank != array.ndim() ||
-          array.nbytes() != getArrayBytes(tensor))
-        throw Error(SMALTI_INVALID_ARGUMENT, "an array is not a ",
-                    typeName(tensor));
-
-      std::optional<HostTensor> &copy = packed.emplace_back();
-      if (smalti_dtype_bits(tensor.dtype) == 4)
-        copy = areInputs ? HostTensor::fromArray(tensor, array.data())
-                         : HostTensor(tensor);
-      tensors.push_back(copy ? copy->get() : tensor);
-    }
-  }
-
-  Tensors get() const { return tensors; }
-
-  void unpack() const {
-    for (size_t i = 0; i < arrays.size(); ++i)
-      if (const std::optional<HostTensor> &copy = packed[i])
-        copy->toArray(const_cast<void *>(arrays[i].data()));
-  }
-
-private:
-  const Arrays &arrays;
-  std::vector<smalti_tensor> tensors;
-  std::vector<std::optional<HostTensor>> packed;
+struct LoadedProgram {
+  nb::object device;
+  std::unique_ptr<Program> program;
 };
 
-/// Calls `body(inputs, outputs)` without the GIL.
-template <typename Body>
-void withTensors(Function &function, const Arrays &inputs,
-                 const Arrays &outputs, const Body &body) {
-  nb::gil_scoped_release release;
-  Arguments in(inputs, function.getInputs(), /*areInputs=*/true);
-  Arguments out(outputs, function.getOutputs(), /*areInputs=*/false);
-  body(in.get(), out.get());
-  out.unpack();
-}
+using Strings = std::vector<std::string>;
 
 Source toSource(const std::string &name, const nb::bytes &contents) {
   return {name, std::string(contents.c_str(), contents.size())};
 }
 
-void bindFunction(nb::module_ &module) {
-  nb::class_<Function>(module, "Function")
-      .def_prop_ro("inputs",
-                   [](Function &self) { return describe(self.getInputs()); })
-      .def_prop_ro("outputs",
-                   [](Function &self) { return describe(self.getOutputs()); })
-      .def_prop_ro("weights",
-                   [](Function &self) { return describe(self.getWeights()); })
-      .def_prop_ro("kept_bytes", &Function::countKeptBytes)
-      .def("bind",
-           [](Function &self, const Arrays &weights) {
-             nb::gil_scoped_release release;
-             return self.bind(
-                 Arguments(weights, self.getWeights(), true).get());
-           })
-      .def("infer",
-           [](Function &self, const Arrays &inputs) {
-             return describe(
-                 self.infer(Arguments(inputs, self.getInputs(), true).get()));
-           })
-      .def("invoke",
-           [](Function &self, const Arrays &inputs, const Arrays &outputs) {
-             withTensors(self, inputs, outputs, [&](Tensors in, Tensors out) {
-               self.invoke(in, out);
-             });
-           })
-      .def("benchmark",
-           [](Function &self, const Arrays &inputs, const Arrays &outputs,
-              double seconds) {
-             double median = 0;
-             withTensors(self, inputs, outputs, [&](Tensors in, Tensors out) {
-               median =
-                   self.benchmark(in, out, seconds, /*isWarm=*/false).seconds;
-             });
-             return median;
-           })
-      .def("explain", &Function::explain);
+template <typename Body>
+auto withoutGil(const Body &body) {
+  nb::gil_scoped_release release;
+  return body();
 }
 
-} // namespace
-
-// NOLINTNEXTLINE(readability-identifier-naming,
-// performance-unnecessary-value-param)
-NB_MODULE(_native, module) {
-  // NOLINTNEXTLINE(bugprone-throw-keyword-missing, bugprone-unused-raii)
-  nb::exception<Error>(module, "Error", PyExc_RuntimeError);
-  module.def("devices", &Device::list);
-  bindFunction(module);
-
+void bindTrial(nb::module_ &module) {
   nb::class_<Trial>(module, "Trial")
       .def_ro("product", &Trial::product)
       .def_ro("config", &Trial::config)
@@ -145,31 +41,82 @@ NB_MODULE(_native, module) {
       .def_ro("seconds", &Trial::seconds)
       .def_ro("fault", &Trial::fault);
   module.def("show_progress", &showProgress);
+}
 
-  nb::class_<Program>(module, "Program")
-      .def_prop_ro("function_names", &Program::getFunctionNames)
-      .def("function", &Program::getFunction);
+void bindProgram(nb::module_ &module) {
+  nb::class_<LoadedProgram>(module, "Program")
+      .def_prop_ro("function_names",
+                   [](const LoadedProgram &self) {
+                     return self.program->getFunctionNames();
+                   })
+      .def("function", [](const LoadedProgram &self, const std::string &name) {
+        return std::make_unique<Callable>(
+            self.device, name,
+            withoutGil([&] { return self.program->getFunction(name); }));
+      });
+}
 
-  nb::class_<Device>(module, "Device")
+void bindDevice(nb::module_ &module) {
+  nb::class_<NamedDevice>(module, "Device")
       .def(nb::init<const std::string &, uint32_t>())
+      .def_ro("name", &NamedDevice::name)
+      .def_ro("threads", &NamedDevice::threads)
       .def_prop_ro("description", &Device::getDescription)
-      .def("load",
-           [](const Device &self, const std::string &name,
-              const nb::bytes &contents,
-              const std::vector<std::string> &without,
-              const std::string &config, const std::string &tuning) {
-             Source source = toSource(name, contents);
-             nb::gil_scoped_release release;
-             return self.load(source, {"", without, config, tuning});
-           })
-      .def("tune",
-           [](const Device &self, const nb::bytes &contents,
-              const std::vector<std::string> &without,
+      .def("upload", &DeviceArray::upload)
+      .def("prepare",
+           [](const NamedDevice &self, const std::string &name,
+              const nb::bytes &contents, const Strings &without,
               const std::string &config, const std::string &tuning,
-              size_t trials, const std::function<void(Trial)> &onTrial) {
-             Source source = toSource("<source>", contents);
-             nb::gil_scoped_release release;
-             return tune(self, source, {"", without, config, tuning},
-                         {.trials = trials, .onTrial = onTrial});
-           });
+              bool usesCache) {
+             Source source = toSource(name, contents);
+             Source prepared = withoutGil([&] {
+               return self.prepare(std::move(source),
+                                   {"", without, config, tuning}, usesCache);
+             });
+             return nb::bytes(prepared.contents.data(),
+                              prepared.contents.size());
+           })
+      .def("load",
+           [](nb::pointer_and_handle<NamedDevice> self, const std::string &name,
+              const nb::bytes &contents) {
+             Source source = toSource(name, contents);
+             return LoadedProgram{nb::borrow(self.h), withoutGil([&] {
+                                    return self.p->load(source, {});
+                                  })};
+           })
+      .def("tune", [](const NamedDevice &self, const nb::bytes &contents,
+                      const Strings &without, const std::string &config,
+                      const std::string &tuning, size_t trials,
+                      const std::function<void(Trial)> &onTrial) {
+        Source source = toSource("<source>", contents);
+        nb::gil_scoped_release release;
+        return tune(self, source, {"", without, config, tuning},
+                    {.trials = trials, .onTrial = onTrial});
+      });
+}
+
+Strings listDTypes() {
+  Strings names;
+  for (int dtype = 0; dtype < SMALTI_DTYPE_COUNT; ++dtype)
+    names.emplace_back(smalti_dtype_name(static_cast<smalti_dtype>(dtype)));
+  return names;
+}
+
+} // namespace
+
+// NOLINTNEXTLINE(readability-identifier-naming,
+// performance-unnecessary-value-param)
+NB_MODULE(_native, module) {
+  importNumPy();
+  // NOLINTNEXTLINE(bugprone-throw-keyword-missing, bugprone-unused-raii)
+  nb::exception<Error>(module, "Error", PyExc_RuntimeError);
+  module.attr("ELEMENTS") = listDTypes();
+  module.def("devices", &Device::list);
+  module.def("physical_shape", &getPhysicalShape);
+  module.def("to_numpy", &toArray);
+  bindDeviceArray(module);
+  bindCallable(module);
+  bindTrial(module);
+  bindProgram(module);
+  bindDevice(module);
 }

@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 static constexpr uintmax_t kMaxBytesOfAKind = uintmax_t{1} << 30;
 static constexpr size_t kHashLength = 32;
 
-static std::string hash(std::span<const std::string_view> parts) {
+std::string smalti::runtime::hash(std::span<const std::string_view> parts) {
   XXH3_state_t state{};
   XXH3_128bits_reset(&state);
   for (std::string_view part : parts) {

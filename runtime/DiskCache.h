@@ -1,6 +1,8 @@
 #ifndef SMALTI_RUNTIME_DISKCACHE_H
 #define SMALTI_RUNTIME_DISKCACHE_H
 
+#include "smalti/runtime.h"
+
 #include <filesystem>
 #include <optional>
 #include <span>
@@ -12,10 +14,13 @@ namespace smalti::runtime {
 /// the user's cache folder. Empty if there is to be no cache.
 std::filesystem::path getCacheFolder();
 
+/// A name that stands for `parts`, in that order.
+SMALTI_API std::string hash(std::span<const std::string_view> parts);
+
 /// A file in the cache, which any number of processes may read and write at
 /// once. One that is damaged reads as absent, and one that cannot be written is
-/// made again next time.
-class CacheEntry {
+/// made again next time. The compiler keeps its modules in these too.
+class SMALTI_API CacheEntry {
 public:
   /// `key` is everything on which the contents depend.
   CacheEntry(const char *kind, std::span<const std::string_view> key);

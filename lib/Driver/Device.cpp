@@ -199,21 +199,29 @@ DeviceTensor Device::upload(const smalti_tensor &host) const {
   return copy;
 }
 
-std::unique_ptr<Program> Device::load(const Source &source,
-                                      PipelineOptions options) const {
-  if ((!device || source.isCompiled()) &&
-      (!options.config.empty() || !options.tuning.empty() ||
-       !options.without.empty()))
+Source Device::prepare(Source source, PipelineOptions options,
+                       bool usesCache) const {
+  if (device && !source.isCompiled()) {
+    options.target = getDescription();
+    return {source.name,
+            (usesCache ? compileOrRecall : compile)(source, options)};
+  }
+  if (!options.config.empty() || !options.tuning.empty() ||
+      !options.without.empty())
     throw Error(
         SMALTI_INVALID_ARGUMENT,
         "'config', 'tuning' and 'without' apply only when compiling, and ",
         device ? source.name + " is already compiled"
                : "the reference compiles nothing");
+  return source;
+}
+
+std::unique_ptr<Program> Device::load(const Source &source,
+                                      PipelineOptions options) const {
+  Source prepared = prepare(source, std::move(options), /*usesCache=*/false);
   if (!device)
-    return loadReference(source);
-  options.target = getDescription();
-  std::string compiled = source.isCompiled() ? "" : compile(source, options);
-  const std::string &file = source.isCompiled() ? source.contents : compiled;
+    return loadReference(prepared);
+  const std::string &file = prepared.contents;
   smalti_module *module = nullptr;
   try {
     check(smalti_module_load(device.get(), file.data(), file.size(), &module));

@@ -1,6 +1,47 @@
 """Smalti: a compiler and runtime for quantized and low-precision kernels."""
 
-from smalti._module import Function, Module, compile, describe, devices, load, tune
-from smalti._native import Error, Trial
+from smalti._devices import describe, devices, to_device
+from smalti._eager import (
+    addmm,
+    binary,
+    dequantize,
+    dynamic_quantize,
+    matmul,
+    mmt4d,
+    pack,
+    quantize,
+    reorder,
+    unary,
+    unpack,
+)
+from smalti._linear import Linear
+from smalti._module import Module, compile, load, tune
+from smalti._native import DeviceArray, Error, Function, Trial
+from smalti._operand import Operand
 
-__all__ = ["Error", "Function", "Module", "Trial", "compile", "describe", "devices", "load", "tune"]
+__all__ = [
+    "DeviceArray",
+    "Error",
+    "Function",
+    "Linear",
+    "Module",
+    "Operand",
+    "Trial",
+    "addmm",
+    "binary",
+    "compile",
+    "dequantize",
+    "describe",
+    "devices",
+    "dynamic_quantize",
+    "load",
+    "matmul",
+    "mmt4d",
+    "pack",
+    "quantize",
+    "reorder",
+    "to_device",
+    "tune",
+    "unary",
+    "unpack",
+]

@@ -1,4 +1,4 @@
-"""Arrays on their way to and from the extension."""
+"""Element types, by their names in MLIR and in NumPy."""
 
 from typing import Any
 
@@ -30,40 +30,21 @@ DTYPES: dict[str, np.dtype[Any]] = {
     }.items()
 }
 
-_CACHE_LINE = 64
+_BY_NUMPY_NAME = {dtype.name: element for element, dtype in DTYPES.items()}
 
 
-def to_dense(value: object, dtype: np.dtype[Any], role: str) -> Array:
-    """`value` as a row-major array, copied only if it is not one already.
+def element_of(dtype: Any) -> str:
+    """MLIR's name for a dtype of NumPy, ml_dtypes, JAX or PyTorch, or for the name of one.
 
-    An array of another type is refused, since converting it could lose data.
+    MLIR's names come first: "i8" has 8 bits, where NumPy would give it 8 bytes.
     """
-    if not isinstance(value, np.ndarray) and hasattr(value, "__dlpack__"):
-        value = np.from_dlpack(value)
-    array = np.asarray(value)
-    if array.dtype != dtype and array.dtype.newbyteorder() != dtype:
-        raise TypeError(f"{role} must have the dtype {dtype}, not {array.dtype}")
-    return np.asarray(array, dtype=dtype, order="C")
+    if isinstance(dtype, str) and dtype in DTYPES:
+        return dtype
+    name = np.dtype(dtype).name if isinstance(dtype, type | np.dtype) else str(dtype)
+    if element := _BY_NUMPY_NAME.get(name.removeprefix("torch.")):
+        return element
+    raise TypeError(f"Smalti has no dtype {dtype!r}; it has {', '.join(DTYPES)}")
 
 
-def is_writable(array: object, dtype: np.dtype[Any]) -> bool:
-    return (
-        isinstance(array, np.ndarray)
-        and array.dtype == dtype
-        and array.flags.c_contiguous
-        and array.flags.writeable
-    )
-
-
-def empty(shape: list[int], dtype: np.dtype[Any]) -> Array:
-    """An array that starts on a cache line, so that no vector store splits."""
-    size = dtype.itemsize
-    for extent in shape:
-        size *= extent
-    memory = np.empty(size + _CACHE_LINE, np.uint8)
-    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % _CACHE_LINE)
-
-
-def as_bits(arrays: list[Array]) -> list[Array]:
-    """Views that the buffer protocol can carry, which ml_dtypes' types are not."""
-    return [array.view(f"u{array.itemsize}") for array in arrays]
+def is_float(element: str) -> bool:
+    return "f" in element

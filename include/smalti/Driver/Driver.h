@@ -30,6 +30,15 @@ public:
 /// The .smalti file of `source`.
 std::string compile(const Source &source, const PipelineOptions &options);
 
+/// The same, unless this build has compiled it before: then the file comes from
+/// memory or from the disk. The target must be a JSON description.
+std::string compileOrRecall(const Source &source,
+                            const PipelineOptions &options);
+
+/// The shape of the physical array that the layout `tag` gives a tensor.
+std::vector<int64_t> getPhysicalShape(const std::string &tag,
+                                      const std::vector<int64_t> &shape);
+
 using Tensors = std::span<const smalti_tensor>;
 
 struct Timing {
@@ -100,8 +109,12 @@ public:
 
   /// The JSON that `PipelineOptions::target` takes.
   std::string getDescription() const;
-  /// Compiles `source` for this device if it is MLIR, whatever target `options`
-  /// names.
+  bool isReference() const { return !device; }
+  /// What this device runs: `source` compiled for it, whatever target `options`
+  /// names. One that is compiled already, or is for the reference, stays as it
+  /// is.
+  Source prepare(Source source, PipelineOptions options, bool usesCache) const;
+  /// Prepares `source` without the cache, and loads it.
   std::unique_ptr<Program> load(const Source &source,
                                 PipelineOptions options) const;
   DeviceTensor allocate(const smalti_tensor &type) const;
