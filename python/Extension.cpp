@@ -107,6 +107,8 @@ Strings listDTypes() {
 // NOLINTNEXTLINE(readability-identifier-naming,
 // performance-unnecessary-value-param)
 NB_MODULE(_native, module) {
+  // Other packages keep modules, and so open devices, alive past shutdown.
+  nb::set_leak_warnings(false);
   importNumPy();
   // NOLINTNEXTLINE(bugprone-throw-keyword-missing, bugprone-unused-raii)
   nb::exception<Error>(module, "Error", PyExc_RuntimeError);

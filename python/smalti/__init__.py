@@ -1,5 +1,8 @@
 """Smalti: a compiler and runtime for quantized and low-precision kernels."""
 
+import importlib
+import typing
+
 from smalti._devices import describe, devices, to_device
 from smalti._eager import (
     addmm,
@@ -45,3 +48,12 @@ __all__ = [
     "unary",
     "unpack",
 ]
+
+# Hidden from type checkers, which would take it to allow any name.
+if not typing.TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """smalti.onnx is imported on first use, so that others need not wait for it."""
+        if name == "onnx":
+            return importlib.import_module("smalti.onnx")
+        raise AttributeError(f"module 'smalti' has no attribute {name!r}")

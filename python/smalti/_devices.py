@@ -23,6 +23,15 @@ def get_arguments(device: _native.Device) -> tuple[str, int | None]:
     return device.name, device.threads or None
 
 
+def place(
+    device: str | None, threads: int | None, resident: _native.Device | None
+) -> tuple[str, int | None]:
+    """Fills in what a caller has left open from where its arrays are, or else as the CPU."""
+    if resident and device in (None, resident.name):
+        return resident.name, (resident.threads or None) if threads is None else threads
+    return "cpu" if device is None else device, threads
+
+
 def devices() -> dict[str, str]:
     """The model of each device, by its name."""
     return dict(_native.devices())

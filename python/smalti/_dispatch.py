@@ -1,11 +1,13 @@
 """Running one op: its program is written and compiled the first time that its types are seen."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
 from smalti import _native
-from smalti._devices import get_arguments
+from smalti._arrays import DTYPES
+from smalti._devices import place
 from smalti._module import compile
 from smalti._operand import PLAIN, Form, Operand, as_ints, split
 from smalti._writer import Result, Value, Writer
@@ -14,8 +16,11 @@ type Op = Callable[..., list[Value]]
 # The op, its operands' forms, its other arguments, its result, the device and the threads.
 type _Recipe = tuple[Op, tuple[Form | None, ...], tuple[Any, ...], Result, str | None, int | None]
 
-# Each function holds its scratch memory, and on a GPU its copies of the arguments.
 KEPT_FUNCTIONS = 256
+# A function holds packed operands, and on a GPU copies of its arrays, so it is taken to be as
+# large as those.
+KEPT_BYTES = 1 << 30
+_kept_bytes = 0
 
 # Stands for an optional operand, which the op is given as None.
 ABSENT = object()
@@ -37,7 +42,7 @@ def run(
     for operand in operands:
         if operand is ABSENT:
             forms += (None,)
-        elif type(operand) is Operand:
+        elif isinstance(operand, Operand):
             own, form = operand.parts
             arrays += own
             forms += (form,)
@@ -86,9 +91,23 @@ def _read_types(encoded: bytes) -> Iterator[Value]:
 def find(recipe: _Recipe, types: bytes, resident: _native.Device | None) -> _native.Function:
     """`resident` is where the arguments are, if any, or `out`, is a DeviceArray."""
     op, forms, attributes, result, device, threads = recipe
-    if resident and device in (None, resident.name) and threads is None:
-        device, threads = get_arguments(resident)
-    writer = Writer(_read_types(types))
+    device, threads = place(device, threads, resident)
+    arguments = list(_read_types(types))
+    writer = Writer(arguments)
     operands = [None if form is None else writer.take(form) for form in forms]
-    source = writer.finish(op(writer, result, *operands, *attributes))
-    return compile(source, "cpu" if device is None else device, threads=threads).main
+    results = op(writer, result, *operands, *attributes)
+    module = compile(writer.finish(results), device, threads=threads)
+    _make_room(arguments + results)
+    return module.main
+
+
+def _make_room(tensors: list[Value]) -> None:
+    """Dropping every function costs little, since the compiler's own cache has their code."""
+    global _kept_bytes
+    needed = sum(
+        math.prod(size or 0 for size in own.shape) * DTYPES[own.element].itemsize for own in tensors
+    )
+    _kept_bytes += needed
+    if _kept_bytes > KEPT_BYTES:
+        find.cache_clear()
+        _kept_bytes = needed

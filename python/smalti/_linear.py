@@ -5,8 +5,8 @@ import operator
 from typing import Any
 
 from smalti import _native, _ops
-from smalti._arrays import element_of, is_float
-from smalti._devices import get_arguments
+from smalti._arrays import DTYPES, element_of, is_float
+from smalti._devices import place
 from smalti._eager import Activation, dynamic_quantize
 from smalti._module import compile
 from smalti._native import DeviceArray
@@ -42,20 +42,11 @@ class Linear:
         array = _as_array(weight.array)
         if len(shape := weight.shape or array.shape) != 2:
             raise ValueError(f"the weight must be N x K, not of the shape {shape}")
-        if device is None and isinstance(array, DeviceArray):
-            device, threads = get_arguments(array._device)
-        device = "cpu" if device is None else device
+        resident = array._device if isinstance(array, DeviceArray) else None
+        device, threads = place(device, threads, resident)
         blocks = 1, operator.index(group)
         if weight_dtype is not None:
-            # f16 keeps the scales of small groups from adding much to the weight's size.
-            weight = dynamic_quantize(
-                weight,
-                weight_dtype,
-                blocks=blocks,
-                scale_dtype="f16" if group else "f32",
-                device=device,
-                threads=threads,
-            )
+            weight = _quantize(weight, element_of(weight_dtype), blocks, device, threads)
 
         arrays, form = weight.parts
         weights = [_as_array(own) for own in arrays + ([] if bias is None else [bias])]
@@ -83,6 +74,18 @@ class Linear:
 
 def _as_array(value: Any) -> Any:
     return value if isinstance(value, DeviceArray) else _native.to_numpy(value)
+
+
+def _quantize(
+    weight: Operand, element: str, blocks: tuple[int, int], device: str, threads: int | None
+) -> Operand:
+    if DTYPES[element].itemsize > 1:
+        raise ValueError(f"'weight_dtype' quantizes to 8 or 4 bits; for {element}, pass that type")
+    # Scales add most to the size of 4-bit groups, and those of wider types can underflow f16.
+    scales = "f16" if blocks[1] and element in ("i4", "ui4", "f4E2M1FN") else "f32"
+    return dynamic_quantize(
+        weight, element, blocks=blocks, scale_dtype=scales, device=device, threads=threads
+    )
 
 
 def _write(

@@ -58,8 +58,9 @@ def split(
     if scale is not None:
         parameters.append(number_as_f32(scale))
     if zero_point is not None:
-        is_int = type(zero_point) is int
-        parameters.append(np.array(zero_point, np.int32) if is_int else number_as_f32(zero_point))
+        is_int = isinstance(zero_point, (int, np.int64))
+        as_number = np.array(int(zero_point), np.int32) if is_int else number_as_f32(zero_point)
+        parameters.append(as_number)
     if blocks is not None and not parameters:
         raise ValueError("'blocks' describes a scale or a zero point, and there is neither")
     has_scale, has_zero_point = scale is not None, zero_point is not None
@@ -68,7 +69,7 @@ def split(
 
 def number_as_f32(value: Any) -> Any:
     """NumPy would make 64 bits of a Python number."""
-    return np.array(value, np.float32) if type(value) in (float, int) else value
+    return np.array(value, np.float32) if isinstance(value, (float, int)) else value
 
 
 def as_ints(values: Sequence[int] | None) -> tuple[int, ...] | None:

@@ -149,7 +149,7 @@ class TestDeviceArrays:
 
     def test_results_stay(self, device):
         a, b = draw((5, 8)), draw((8, 8))
-        y = smalti.unary("relu", smalti.matmul(smalti.to_device(a, device), b))
+        y = smalti.unary("relu", smalti.matmul(smalti.to_device(a, device), b), device=device)
         assert isinstance(y, smalti.DeviceArray)
         assert y.device == device
         assert smalti.reorder(a, sum=y, out=y, device=device) is y

@@ -11,7 +11,7 @@ from support import assert_same, exact_matmul, to_physical, whole_numbers
 import smalti
 from smalti import Operand
 from smalti._arrays import DTYPES
-from smalti._dispatch import KEPT_FUNCTIONS, find
+from smalti._dispatch import find
 
 
 def draw(shape, element="f32", seed=0):
@@ -126,6 +126,7 @@ def test_rounding_options():
     assert_same(smalti.quantize(x, 7), np.int8([6, -128]))
     assert_same(smalti.quantize(x, 7, convention="torch", range=[-127, 127]), np.int8([7, -127]))
     assert_same(smalti.quantize(x, 7, np.uint8(3)), np.uint8([9, 0]))
+    assert_same(smalti.quantize(x, np.float64(7), np.int64(3)), np.int8([9, -128]))
 
 
 def test_dynamic_quantize(device):
@@ -141,13 +142,20 @@ def test_dynamic_quantize(device):
 
 def test_a_function_is_kept_for_its_types_and_options():
     x = draw((11, 3))
+    find.cache_clear()
     smalti.quantize(x, 0.5)
     before = find.cache_info()
     assert_same(smalti.quantize(x[::-1], 0.25), (4 * x[::-1]).astype(np.int8))
     assert find.cache_info().misses == before.misses
     assert_same(smalti.quantize(x.T, 0.25), (4 * x.T).astype(np.int8))
     assert find.cache_info().misses == before.misses + 1
-    assert before.maxsize == KEPT_FUNCTIONS
+
+
+def test_kept_functions_are_bounded_by_their_arrays(monkeypatch):
+    monkeypatch.setattr("smalti._dispatch.KEPT_BYTES", 20_000)
+    for size in range(1000, 1005):
+        smalti.unary("relu", draw((size,)))
+        assert 1 <= find.cache_info().currsize <= 2
 
 
 X = np.ones((2, 3), np.float32)
@@ -223,5 +231,7 @@ def test_linear_keeps_a_quantized_weight_small():
     assert layer.function.kept_bytes < 128 * 256
     with pytest.raises(TypeError, match="pickle the weight's Operand"):
         pickle.dumps(layer)
+    with pytest.raises(ValueError, match="to 8 or 4 bits"):
+        smalti.Linear(x, weight_dtype="f16")
     with pytest.raises(ValueError, match="N x K"):
         smalti.Linear(x[0])
