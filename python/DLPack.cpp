@@ -45,9 +45,9 @@ static nb::object exportCapsule(nb::handle value) {
   return value.attr("__dlpack__")();
 }
 
-/// NumPy's DLPack and nanobind's buffers carry unsigned integers of any width.
+/// It goes as unsigned integers, since no buffer can name ml_dtypes' types.
 template <typename... Access>
-static nb::object view(nb::ndarray<Access...> array) {
+static nb::object view(const nb::ndarray<Access...> &array) {
   if (array.device_type() != nb::device::cpu::value &&
       array.device_type() != nb::device::cuda_host::value)
     nb::raise_type_error("a DLPack array must be in host memory, not on a "
