@@ -1,5 +1,6 @@
-# The smalti-bundle target: build/bundle holds the tools, the libraries and the
-# Python package, and runs from anywhere on a machine without LLVM.
+# The Standalone component. With Runtime and Tools it makes the Python package's
+# folder, which runs from anywhere on a machine without LLVM. The wheel and
+# build/bundle both hold that folder.
 
 # The same objects as SmaltiCompiler, with LLVM linked in and hidden.
 add_library(SmaltiCompilerStatic SHARED EXCLUDE_FROM_ALL)
@@ -16,27 +17,29 @@ set_target_properties(SmaltiCompilerStatic PROPERTIES
   OUTPUT_NAME smalti_compiler
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/static)
 
-set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME bundle)
-set(tools smalti-opt smalti-compile smalti-run)
-install(TARGETS ${tools} SmaltiRuntime SmaltiCompilerStatic EXCLUDE_FROM_ALL
-        LIBRARY DESTINATION lib EXCLUDE_FROM_ALL)
-install(IMPORTED_RUNTIME_ARTIFACTS SPIRV-Tools-shared
-        LIBRARY DESTINATION lib EXCLUDE_FROM_ALL)
-install(DIRECTORY runtime/include/ DESTINATION include EXCLUDE_FROM_ALL)
-install(FILES LICENSE DESTINATION . EXCLUDE_FROM_ALL)
-set_target_properties(${tools} PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
-set_target_properties(SmaltiCompilerStatic PROPERTIES INSTALL_RPATH $ORIGIN)
-set(bundled ${tools} SmaltiCompilerStatic)
+set(standalone COMPONENT Standalone EXCLUDE_FROM_ALL)
+install(TARGETS SmaltiCompilerStatic LIBRARY DESTINATION lib ${standalone})
+smalti_install_spirv_tools(SmaltiCompilerStatic ${standalone})
+add_custom_target(smalti-standalone)
+add_dependencies(smalti-standalone SmaltiCompilerStatic smalti-tools)
 
 if(SMALTI_PYTHON)
-  install(TARGETS _native LIBRARY DESTINATION python/smalti EXCLUDE_FROM_ALL)
-  install(DIRECTORY python/smalti DESTINATION python EXCLUDE_FROM_ALL
+  install(TARGETS _native LIBRARY DESTINATION . ${standalone})
+  install(DIRECTORY python/smalti/ DESTINATION . ${standalone}
           PATTERN __pycache__ EXCLUDE)
-  set_target_properties(_native PROPERTIES INSTALL_RPATH $ORIGIN/../../lib)
-  list(APPEND bundled _native)
+  set_target_properties(_native PROPERTIES INSTALL_RPATH $ORIGIN/lib)
+  add_dependencies(smalti-standalone _native)
 endif()
 
-add_custom_target(smalti-bundle
-  COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --component bundle
-          --prefix ${PROJECT_BINARY_DIR}/bundle --strip
-  DEPENDS ${bundled})
+set(bundle ${PROJECT_BINARY_DIR}/bundle)
+set(commands COMMAND ${CMAKE_COMMAND} -E rm -rf ${bundle})
+foreach(component Runtime Tools Standalone)
+  list(APPEND commands COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --strip
+       --component ${component} --prefix ${bundle}/python/smalti)
+endforeach()
+foreach(folder bin include lib)
+  list(APPEND commands COMMAND ${CMAKE_COMMAND} -E create_symlink
+       python/smalti/${folder} ${bundle}/${folder})
+endforeach()
+add_custom_target(smalti-bundle ${commands})
+add_dependencies(smalti-bundle smalti-standalone)

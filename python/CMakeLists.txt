@@ -10,10 +10,11 @@ target_link_libraries(_native PRIVATE SmaltiCompiler)
 set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 
 # Links, so that an edit to the Python source needs no build.
-file(MAKE_DIRECTORY ${package})
-file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/smalti
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/smalti
      smalti/*.py smalti/*.pyi smalti/*.typed)
 foreach(source ${sources})
+  cmake_path(GET source PARENT_PATH folder)
+  file(MAKE_DIRECTORY ${package}/${folder})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/smalti/${source}
        ${package}/${source} SYMBOLIC)
 endforeach()

@@ -60,9 +60,11 @@ add_library(SmaltiRuntime SHARED
   cpu/Describe.cpp
   cpu/SharedObject.cpp
   cpu/Threads.cpp)
-target_include_directories(SmaltiRuntime PUBLIC include)
+target_include_directories(SmaltiRuntime PUBLIC
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(SmaltiRuntime PRIVATE
   SmaltiFormat SmaltiVulkan gomp ${CMAKE_DL_LIBS})
 set_target_properties(SmaltiRuntime PROPERTIES OUTPUT_NAME smalti_runtime)
 set_target_properties(SmaltiRuntime SmaltiVulkan PROPERTIES
   CXX_VISIBILITY_PRESET hidden)
+smalti_install_library(Runtime include/smalti)

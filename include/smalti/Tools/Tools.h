@@ -8,6 +8,7 @@ namespace smalti {
 int optMain(int argc, char **argv);
 int compileMain(int argc, char **argv);
 int runMain(int argc, char **argv);
+int lspMain(int argc, char **argv);
 
 } // namespace smalti
 
