@@ -18,12 +18,17 @@ ONES = ["--input=2x3xi8=1", "--input=3x2xi8=1"]
 ENVIRONMENT = {"PATH": os.defpath} | {
     name: value for name, value in os.environ.items() if name.startswith(("VK_", "SMALTI_"))
 }
+# An installation uses the machine's Vulkan loader and driver. Here those are beside Python.
+DEVICES = {
+    "cpu": ENVIRONMENT,
+    "vulkan": ENVIRONMENT | {"LD_LIBRARY_PATH": str(Path(sys.prefix) / "lib")},
+}
 CMAKE = shutil.which("cmake")
 
 
-def run(*command, **options):
+def run(*command, device="cpu", **options):
     result = subprocess.run(
-        command, env=ENVIRONMENT, capture_output=True, text=True, check=False, **options
+        command, env=DEVICES[device], capture_output=True, text=True, check=False, **options
     )
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
@@ -55,10 +60,10 @@ def check_needs_no_llvm(binary, prefix):
 
 
 def check_tools(tools, folder):
-    for device in ("cpu", "vulkan"):
+    for device in DEVICES:
         module = folder / f"{device}.smalti"
-        run(tools / "smalti-compile", PROGRAM, f"--target={device}", "-o", module)
-        output = run(tools / "smalti-run", module, f"--device={device}", *ONES)
+        run(tools / "smalti-compile", PROGRAM, f"--target={device}", "-o", module, device=device)
+        output = run(tools / "smalti-run", module, f"--device={device}", *ONES, device=device)
         assert output.count("[3, 3]") == 2
     assert "llvm.func" in run(tools / "smalti-opt", PROGRAM, "--smalti-to-cpu")
     with (ROOT / "test" / "Tools" / "lsp.test").open() as session:
@@ -72,9 +77,9 @@ def test_runtime_alone(tmp_path):
 
     a = np.arange(-3, 3, dtype=np.int8).reshape(2, 3)
     a.tofile(tmp_path / "a")
-    for device in ("cpu", "vulkan"):
+    for device in DEVICES:
         run(BUILD / "bin" / "smalti-compile", PROGRAM, f"--target={device}", "-o", tmp_path / "m")
-        run(example, "m", device, device, "2x3", "a", "3x2", "a", cwd=tmp_path)
+        run(example, "m", device, device, "2x3", "a", "3x2", "a", cwd=tmp_path, device=device)
         y = np.fromfile(tmp_path / device, np.int32).reshape(2, 2)
         np.testing.assert_array_equal(y, a @ a.reshape(3, 2))
 
@@ -112,11 +117,10 @@ def test_wheel(tmp_path):
         check_needs_no_llvm(binary, package)
     check_tools(venv / "bin", tmp_path)
 
-    script = f"""if True:
-        import numpy as np, smalti
-        for device in ("cpu", "vulkan"):
-            module = smalti.load({str(PROGRAM)!r}, device=device)
-            print(module.main(np.ones((2, 3), np.int8), np.ones((3, 2), np.int8)).sum())
-        print(smalti.__file__)"""
-    output = run(python, "-c", script, cwd=tmp_path)
-    assert output.splitlines() == ["12", "12", str(package / "__init__.py")]
+    script = (
+        "import sys, numpy as np, smalti; main = smalti.load(sys.argv[1], device=sys.argv[2]).main;"
+        "print(main(np.ones((2, 3), np.int8), np.ones((3, 2), np.int8)).sum(), smalti.__file__)"
+    )
+    for device in DEVICES:
+        output = run(python, "-c", script, PROGRAM, device, cwd=tmp_path, device=device)
+        assert output == f"12 {package / '__init__.py'}\n"
