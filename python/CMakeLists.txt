@@ -5,15 +5,17 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind REQUIRED CONFIG)
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/smalti)
-nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOMINSIZE Extension.cpp)
+nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOMINSIZE Extension.cpp
+  Arguments.cpp Callable.cpp DeviceArray.cpp DLPack.cpp NumPy.cpp)
 target_link_libraries(_native PRIVATE SmaltiCompiler)
 set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 
 # Links, so that an edit to the Python source needs no build.
-file(MAKE_DIRECTORY ${package})
-file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/smalti
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/smalti
      smalti/*.py smalti/*.pyi smalti/*.typed)
 foreach(source ${sources})
+  cmake_path(GET source PARENT_PATH folder)
+  file(MAKE_DIRECTORY ${package}/${folder})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/smalti/${source}
        ${package}/${source} SYMBOLIC)
 endforeach()

@@ -1,6 +1,59 @@
 """Smalti: a compiler and runtime for quantized and low-precision kernels."""
 
-from smalti._module import Function, Module, compile, describe, devices, load, tune
-from smalti._native import Error, Trial
+import importlib
+import typing
 
-__all__ = ["Error", "Function", "Module", "Trial", "compile", "describe", "devices", "load", "tune"]
+from smalti._devices import describe, devices, to_device
+from smalti._eager import (
+    addmm,
+    binary,
+    dequantize,
+    dynamic_quantize,
+    matmul,
+    mmt4d,
+    pack,
+    quantize,
+    reorder,
+    unary,
+    unpack,
+)
+from smalti._linear import Linear
+from smalti._module import Module, compile, load, tune
+from smalti._native import DeviceArray, Error, Function, Trial
+from smalti._operand import Operand
+
+__all__ = [
+    "DeviceArray",
+    "Error",
+    "Function",
+    "Linear",
+    "Module",
+    "Operand",
+    "Trial",
+    "addmm",
+    "binary",
+    "compile",
+    "dequantize",
+    "describe",
+    "devices",
+    "dynamic_quantize",
+    "load",
+    "matmul",
+    "mmt4d",
+    "pack",
+    "quantize",
+    "reorder",
+    "to_device",
+    "tune",
+    "unary",
+    "unpack",
+]
+
+# Hidden from type checkers, which would take it to allow any name.
+if not typing.TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """smalti.onnx is imported on first use, so that others need not wait for it."""
+        if name == "onnx":
+            return importlib.import_module("smalti.onnx")
+        raise AttributeError(f"module 'smalti' has no attribute {name!r}")
