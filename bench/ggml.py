@@ -58,8 +58,8 @@ def _to_blocks(layer: Layer) -> Array:
     values, scales = layer.parameters
     groups = values.view(np.uint8).reshape(-1, GROUP)
     if layer.weights == "i4":
-        unsigned = (groups ^ 8) & 15
-        groups = unsigned[:, : GROUP // 2] | unsigned[:, GROUP // 2 :] << 4
+        low, high = np.hsplit((groups ^ 8) & 15, 2)
+        groups = (low | high << 4).astype(np.uint8)
     return np.concatenate([scales.reshape(-1, 1).view(np.uint8), groups], axis=1)
 
 

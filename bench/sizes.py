@@ -17,7 +17,7 @@ SWEPT += [160, 192, 193, 256, 257, 320, 384, 385, 448, 512, 513]
 def prepare(layer: Layer, device: str, settings: Settings) -> tuple[smalti.Function, float]:
     """The bound layer, and the seconds that compiling it took."""
     start = time.perf_counter()
-    smalti.compile(replace(layer, copies=1).source, device, threads=settings.threads)
+    smalti.compile(replace(layer, copies=1).source, device, threads=settings.threads, cache=False)
     elapsed = time.perf_counter() - start
     return layer.bind(smalti.compile(layer.source, device, threads=settings.threads)), elapsed
 
