@@ -131,6 +131,35 @@ def test_integer_ops_wrap_and_compare(target):
     assert_same(module.main(a, b, c), least + (a * b < c))
 
 
+@pytest.mark.parametrize(
+    ("op", "oracle"),
+    [
+        ("maxnumf", np.fmax),
+        ("minnumf", np.fmin),
+        ("maximumf", np.maximum),
+        ("minimumf", np.minimum),
+    ],
+)
+def test_extremes_treat_nan_as_their_names_say(target, op, oracle):
+    t = tensor((25,), "f16")
+    values = np.array([np.nan, -np.inf, -1, 0.5, 3], np.float16)
+    a, b = np.repeat(values, 5), np.tile(values, 5)
+    module = target.compile(function([t, t], t, f"%y = arith.{op} %0, %1 : {t}"))
+    assert_same(module.main(a, b), oracle(a, b))
+
+
+@pytest.mark.parametrize("element", ["f16", "bf16"])
+@pytest.mark.parametrize(("op", "seen"), [("sitofp", np.int16), ("uitofp", np.uint16)])
+def test_integers_convert_to_narrow_floats(target, element, op, seen):
+    types = tensor((65536,), "i16"), tensor((65536,), element)
+    module = target.compile(
+        function(types[:1], types[1], f"%y = arith.{op} %0 : {types[0]} to {types[1]}")
+    )
+    x = np.arange(65536).astype(np.int16)
+    with np.errstate(over="ignore"):
+        assert_same(module.main(x), x.view(seen).astype(np.float32).astype(DTYPES[element]))
+
+
 LINEAR = """
 !x = tensor<2x?x64xf32>
 !y = tensor<2x?x24xf32>

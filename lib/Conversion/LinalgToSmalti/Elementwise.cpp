@@ -14,12 +14,18 @@ static bool isNarrowFloat(Type type) {
   return isa<FloatType>(type) && type.getIntOrFloatBitWidth() < 32;
 }
 
-/// A NaN wins, and -0 is below 0.
-static Expr chooseExtreme(Expr a, Expr b, bool isMaximum) {
+/// A float minimum or maximum, in which -0 is below 0; null for any other op.
+static Value chooseExtreme(ImplicitLocOpBuilder &body, Operation *op,
+                           ValueRange operands) {
+  bool isMaximum = isa<arith::MaximumFOp, arith::MaxNumFOp>(op);
+  if (!isMaximum && !isa<arith::MinimumFOp, arith::MinNumFOp>(op))
+    return nullptr;
+  Expr a(body, operands[0]), b(body, operands[1]);
   Expr tied = isMaximum ? a.bits() & b.bits() : a.bits() | b.bits();
+  bool keepsNaN = isa<arith::MaximumFOp, arith::MinimumFOp>(op);
   return b.replacedIf(isMaximum ? a > b : a < b, a)
       .replacedIf(a.equals(b), tied.bitcast(a.getElementType()))
-      .replacedIf(a.isNaN(), a);
+      .replacedIf((keepsNaN ? a : b).isNaN(), a);
 }
 
 /// A copy of `op` with other operands and another type, folded if it can be.
@@ -47,7 +53,8 @@ Value smalti::raiseScalar(ImplicitLocOpBuilder &body, Operation *op,
   };
   if (op->getNumResults() != 1 || op->getNumRegions() != 0 ||
       !llvm::all_of(op->getOperandTypes(), isScalar) ||
-      !isScalar(op->getResultTypes()[0]) || op->hasAttr("roundingmode"))
+      !isScalar(op->getResultTypes()[0]) || op->hasAttr("roundingmode") ||
+      isa<math::FmaOp>(op))
     return reject("Smalti has no such op on elements");
   Type type = getElementTypeOrSelf(op->getResult(0));
   Type from = operands.empty() ? type : operands.back().getType();
@@ -74,10 +81,9 @@ Value smalti::raiseScalar(ImplicitLocOpBuilder &body, Operation *op,
     if (!onlyMoves && isNarrowFloat(operand.getType()))
       operand = Expr(body, operand).convert<arith::ExtFOp>(f32);
   Type wideType = !onlyMoves && isNarrowFloat(type) ? f32 : type;
-  Value value = isa<arith::MaximumFOp, arith::MinimumFOp>(op)
-                    ? Value(chooseExtreme({body, wide[0]}, {body, wide[1]},
-                                          isa<arith::MaximumFOp>(op)))
-                    : rebuild(body, op, wide, wideType);
+  Value value = chooseExtreme(body, op, wide);
+  if (!value)
+    value = rebuild(body, op, wide, wideType);
   if (Operation *made = value.getDefiningOp();
       made && !isa<arith::ConstantOp>(made)) {
     if (!reference::ScalarEvaluator::canRun(made))

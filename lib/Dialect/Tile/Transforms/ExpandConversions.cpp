@@ -168,6 +168,18 @@ static Value expandConversion(Expr value, Type to, plan::TargetAttr target) {
                               : narrow(value, to);
 }
 
+/// MLIR's canonicalizer makes one op of a conversion to f32 and a narrowing.
+static Value expandFromInteger(ImplicitLocOpBuilder &builder, Operation *op,
+                               plan::TargetAttr target) {
+  Type to = getElementTypeOrSelf(op->getResult(0));
+  Expr whole(builder, op->getOperand(0));
+  Expr wide = isa<arith::SIToFPOp>(op)
+                  ? whole.convert<arith::SIToFPOp>(builder.getF32Type())
+                  : whole.convert<arith::UIToFPOp>(builder.getF32Type());
+  return isNative(to, target) ? wide.convert<arith::TruncFOp>(to)
+                              : narrow(wide, to);
+}
+
 /// For a CPU that would otherwise call libm, and for f64 on Vulkan, where
 /// lavapipe's own instruction is wrong.
 static Value expandRounding(Expr value) {
@@ -186,6 +198,9 @@ static void expand(Operation *op, plan::TargetAttr target) {
   if (isa<arith::ExtFOp, arith::TruncFOp>(op))
     expanded = expandConversion({builder, op->getOperand(0)},
                                 getElementTypeOrSelf(op->getResult(0)), target);
+  else if (isa<arith::SIToFPOp, arith::UIToFPOp>(op) &&
+           getElementTypeOrSelf(op->getResult(0)).getIntOrFloatBitWidth() < 32)
+    expanded = expandFromInteger(builder, op, target);
   else if (isa<math::RoundEvenOp>(op) &&
            (target.isCpu() ? target.has("x86_64") && !target.has("sse4.2")
                            : getElementTypeOrSelf(op->getResult(0)).isF64()))
