@@ -30,3 +30,7 @@ dependencies:
   - mypy
   # A peer, for tests and benchmarks only.
   - onednn
+  - pip:
+      # Optional for users. Tests need this release: 1.21 stores wrong results for
+      # QLinearMatMul, and later ones no longer store the node tests.
+      - onnx==1.22.*

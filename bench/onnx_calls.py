@@ -1,0 +1,62 @@
+"""Large calls through `smalti.onnx`, beside the same layers written in MLIR and called from C."""
+
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+from harness import Settings, Table, host_timer, time_in_turn
+from layers import GROUP, Layer
+
+import smalti
+import smalti.onnx
+
+LAYERS = [
+    Layer(512, 1024, 1024, "f32"),
+    Layer(128, 4096, 4096, "f32"),
+    Layer(128, 4096, 4096, "i4"),
+    Layer(128, 4096, 4096, "i4", "i8"),
+    Layer(1, 11008, 4096, "i4"),
+    Layer(1, 11008, 4096, "i4", "i8"),
+]
+
+
+def _as_model(layer: Layer) -> Any:
+    from onnx_models import make_model, node, pack_rows
+
+    if not layer.is_quantized:
+        return make_model([node("MatMul", "x w")], {"x": layer.x}, {"w": layer.parameters[0].T})
+    values, scales = layer.parameters
+    packed = pack_rows(values.astype(np.int8) + 8, 4).reshape(layer.n, -1, GROUP // 2)
+    level = 4 if layer.activations == "i8" else 0
+    product = node(
+        "MatMulNBits", "x w s", K=layer.k, N=layer.n, block_size=GROUP, accuracy_level=level
+    )
+    return make_model([product], {"x": layer.x}, {"w": packed, "s": scales.astype(np.float32)})
+
+
+def _time(layer: Layer, settings: Settings) -> list[float]:
+    session = smalti.onnx.InferenceSession(_as_model(layer), "cpu", settings.threads)
+    feeds = {"x": layer.x}
+    function = layer.bind(smalti.compile(layer.source, "cpu", threads=settings.threads))
+    if not np.array_equal(session.run(None, feeds)[0], function(layer.x)):
+        raise SystemExit(f"{layer.name}: wrong result from\n{session.explain(feeds)}")
+
+    def call(repeats: int) -> None:
+        for _ in range(repeats):
+            session.run(None, feeds)
+
+    return time_in_turn(settings, layer.timer(function), host_timer(call), turns=7)
+
+
+def run(settings: Settings) -> None:
+    if not find_spec("onnx"):
+        print("\nSkipping the calls through ONNX: the onnx package is not installed")
+        return
+    table = Table("Calls through ONNX on the CPU, in µs", "M x N x K", "C API", "ONNX", "Ratio")
+    for layer in LAYERS[:1] if settings.small else LAYERS:
+        op = "MatMulNBits" if layer.is_quantized else "MatMul"
+        name = f"{op} {layer.name} by {layer.activations}"
+        if settings.only in name:
+            direct, through_onnx = _time(layer, settings)
+            table.add(name, direct * 1e6, through_onnx * 1e6, ratio=direct / through_onnx)
+    table.finish()

@@ -1,0 +1,151 @@
+"""The interface of ONNX Runtime, over compiled functions."""
+
+import threading
+from collections.abc import Hashable, Mapping, Sequence
+from importlib.util import find_spec
+from weakref import WeakValueDictionary
+
+import numpy as np
+
+import smalti
+from smalti.onnx._builder import Program
+from smalti.onnx._elements import Array
+from smalti.onnx._graph import NodeArg, Port
+from smalti.onnx._translator import Call, find_deciding_inputs, translate
+
+# How many sets of input shapes are remembered, each with the program that serves it.
+_MAX_SIGNATURES = 256
+
+
+class _Executable:
+    """A compiled program with its weights bound."""
+
+    def __init__(self, program: Program, device: str, threads: int | None) -> None:
+        function = smalti.compile(program.source, device, threads=threads)["main"]
+        self.function = function.bind(*program.weights) if program.weights else function
+        self.source = program.source
+        self._inputs = [(name, element.storage) for name, element in program.inputs.items()]
+        self._dtypes = [element.dtype for element in program.outputs]
+
+    def take(self, feeds: Mapping[str, Array]) -> list[Array]:
+        return [feeds[name].view(storage) for name, storage in self._inputs]
+
+    def run(self, feeds: Mapping[str, Array]) -> list[Array]:
+        results = self.function(*self.take(feeds))
+        if len(self._dtypes) == 1:
+            return [results.view(self._dtypes[0])]
+        return [result.view(dtype) for result, dtype in zip(results, self._dtypes, strict=True)]
+
+
+class InferenceSession:
+    """An ONNX model, compiled for a device. `model` is a path, bytes or a ModelProto."""
+
+    def __init__(self, model: object, device: str = "cpu", threads: int | None = None) -> None:
+        if not find_spec("onnx"):
+            raise ModuleNotFoundError("smalti.onnx needs onnx: pip install onnx", name="onnx")
+        from smalti.onnx._reader import read_graph
+
+        self._graph = read_graph(model)
+        self._device, self._threads = device, threads
+        self._lock = threading.Lock()
+        self._by_signature: dict[Hashable, _Executable] = {}
+        self._by_source: WeakValueDictionary[str, _Executable] = WeakValueDictionary()
+
+        translated = translate(self._graph)
+        self._outputs = translated.outputs
+        self._deciding_inputs = find_deciding_inputs(self._graph)
+        # Most calls run this one, so it is compiled now and never dropped.
+        self._general = translated.program and self._compile(translated.program)
+        if not self._general:
+            smalti.describe(device)
+
+    def get_inputs(self) -> list[NodeArg]:
+        """Those that a call must give. It may also give any that has an initializer."""
+        inputs, initializers = self._graph.inputs, self._graph.initializers
+        return [port.describe() for name, port in inputs.items() if name not in initializers]
+
+    def get_outputs(self) -> list[NodeArg]:
+        """With the types and shapes that the model leaves out inferred."""
+        return [port.describe() for port in self._outputs]
+
+    def run(
+        self, output_names: Sequence[str] | None, input_feed: Mapping[str, object]
+    ) -> list[Array]:
+        """The named outputs, or all of them for None."""
+        positions = [self._find_output(name) for name in output_names or ()]
+        executable, feeds = self._prepare(input_feed)
+        results = executable.run(feeds)
+        return [results[position] for position in positions] if positions else results
+
+    def explain(self, input_feed: Mapping[str, object]) -> str:
+        """A line for each dispatch that these inputs would run."""
+        executable, feeds = self._prepare(input_feed)
+        return executable.function.explain(*executable.take(feeds))
+
+    def get_mlir(self, input_feed: Mapping[str, object]) -> str:
+        """The program that these inputs would run."""
+        return self._prepare(input_feed)[0].source
+
+    def _find_output(self, name: str) -> int:
+        names = [port.name for port in self._outputs]
+        if name not in names:
+            raise ValueError(f"the model has no output {name!r}; it has {names}")
+        return names.index(name)
+
+    def _prepare(self, input_feed: Mapping[str, object]) -> tuple[_Executable, dict[str, Array]]:
+        feeds = {name: _as_array(value) for name, value in input_feed.items()}
+        signature = tuple(
+            (name, array.dtype, array.shape, name in self._deciding_inputs and array.tobytes())
+            for name, array in feeds.items()
+        )
+        executable = self._by_signature.get(signature)
+        if executable is None:
+            with self._lock:
+                executable = self._by_signature[signature] = self._specialize(feeds)
+                if len(self._by_signature) > _MAX_SIGNATURES:
+                    del self._by_signature[next(iter(self._by_signature))]
+        return executable, feeds
+
+    def _specialize(self, feeds: dict[str, Array]) -> _Executable:
+        for name, array in feeds.items():
+            if name not in self._graph.inputs:
+                names = [port.name for port in self.get_inputs()]
+                raise ValueError(f"the model has no input {name!r}; it has {names}")
+            _check_feed(self._graph.inputs[name], array)
+        if missing := [port.name for port in self.get_inputs() if port.name not in feeds]:
+            raise ValueError(f"the inputs {missing} are missing")
+        call = Call(feeds, lambda program: self._compile(program).run(feeds)[0])
+        program = translate(self._graph, call).program
+        assert program, "a call settles every shape"
+        return self._compile(program)
+
+    def _compile(self, program: Program) -> _Executable:
+        executable = self._by_source.get(program.source)
+        if executable is None:
+            executable = _Executable(program, self._device, self._threads)
+            self._by_source[program.source] = executable
+        return executable
+
+
+def _as_array(value: object) -> Array:
+    if not isinstance(value, np.ndarray) and hasattr(value, "__dlpack__"):
+        value = np.from_dlpack(value)
+    array = np.asarray(value)
+    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder())
+
+
+def _check_feed(port: Port, array: Array) -> None:
+    if port.element and array.dtype != port.element.dtype:
+        raise TypeError(
+            f"input {port.name!r} must have the dtype {port.element.dtype}, not {array.dtype}"
+        )
+    if port.shape is not None and (
+        len(port.shape) != array.ndim
+        or any(
+            isinstance(size, int) and size != extent
+            for size, extent in zip(port.shape, array.shape, strict=True)
+        )
+    ):
+        raise ValueError(
+            f"input {port.name!r} must have the shape {list(port.shape)}, not {list(array.shape)}"
+        )
