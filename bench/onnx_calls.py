@@ -1,10 +1,10 @@
-"""Large calls through `smalti.onnx`, beside the same layers written in MLIR and called from C."""
+"""Large calls through `smalti.onnx`, beside the same programs called through the C API."""
 
 from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
-from harness import Settings, Table, host_timer, time_in_turn
+from harness import Array, Settings, Table, host_timer, time_in_turn
 from layers import GROUP, Layer
 
 import smalti
@@ -20,24 +20,27 @@ LAYERS = [
 ]
 
 
-def _as_model(layer: Layer) -> Any:
+def _as_model(layer: Layer) -> tuple[Any, dict[str, Array]]:
+    """The model, and its initializers."""
     from onnx_models import make_model, node, pack_rows
 
-    if not layer.is_quantized:
-        return make_model([node("MatMul", "x w")], {"x": layer.x}, {"w": layer.parameters[0].T})
-    values, scales = layer.parameters
-    packed = pack_rows(values.astype(np.int8) + 8, 4).reshape(layer.n, -1, GROUP // 2)
-    level = 4 if layer.activations == "i8" else 0
-    product = node(
-        "MatMulNBits", "x w s", K=layer.k, N=layer.n, block_size=GROUP, accuracy_level=level
-    )
-    return make_model([product], {"x": layer.x}, {"w": packed, "s": scales.astype(np.float32)})
+    product, weights = node("MatMul", "x w"), {"w": layer.parameters[0].T}
+    if layer.is_quantized:
+        values, scales = layer.parameters
+        packed = pack_rows(values.astype(np.int8) + 8, 4).reshape(layer.n, -1, GROUP // 2)
+        weights = {"w": packed, "s": scales.astype(np.float32)}
+        level = 4 if layer.activations == "i8" else 0
+        product = node(
+            "MatMulNBits", "x w s", K=layer.k, N=layer.n, block_size=GROUP, accuracy_level=level
+        )
+    return make_model([product], {"x": layer.x}, weights), weights
 
 
 def _time(layer: Layer, settings: Settings) -> list[float]:
-    session = smalti.onnx.InferenceSession(_as_model(layer), "cpu", settings.threads)
-    feeds = {"x": layer.x}
-    function = layer.bind(smalti.compile(layer.source, "cpu", threads=settings.threads))
+    model, weights = _as_model(layer)
+    session, feeds = smalti.onnx.InferenceSession(model, "cpu", settings.threads), {"x": layer.x}
+    module = smalti.compile(session.get_mlir(feeds), "cpu", threads=settings.threads)
+    function = module.main.bind(*weights.values())
     if not np.array_equal(session.run(None, feeds)[0], function(layer.x)):
         raise SystemExit(f"{layer.name}: wrong result from\n{session.explain(feeds)}")
 

@@ -215,9 +215,14 @@ def test_any_names():
     assert_same(InferenceSession(model).run(None, {name: whole(3)})[0], whole(3).clip(0))
 
 
-def test_any_strides_and_byte_order():
+class OnlyDlpack:
+    def __init__(self, array):
+        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+
+def test_any_strides_byte_order_or_library():
     session, x = InferenceSession(make_layer([5, 64])), whole(5, 64)
-    for same in [np.asfortranarray(x), x.repeat(2, 1)[:, ::2], x.astype(">f4")]:
+    for same in [np.asfortranarray(x), x.repeat(2, 1)[:, ::2], x.astype(">f4"), OnlyDlpack(x)]:
         assert_same(session.run(None, {"x": same})[0], apply_layer(x))
 
 

@@ -18,6 +18,8 @@ class Element:
     mlir: str
     bits: int
     dtype: np.dtype[Any]
+    # Smalti lacks the type, so it crosses as the same bits in another.
+    is_disguised: bool
 
     def __str__(self) -> str:
         return self.name
@@ -45,8 +47,7 @@ _BY_CODE: dict[int, Element] = {}
 
 
 def _define(code: int, name: str, mlir: str, bits: int, dtype: type | None = None) -> Element:
-    """A type that Smalti lacks gives its own `dtype`, and crosses as the same bits in `mlir`."""
-    _BY_CODE[code] = Element(name, mlir, bits, np.dtype(dtype or DTYPES[mlir]))
+    _BY_CODE[code] = Element(name, mlir, bits, np.dtype(dtype or DTYPES[mlir]), dtype is not None)
     return _BY_CODE[code]
 
 

@@ -24,17 +24,21 @@ class _Executable:
         function = smalti.compile(program.source, device, threads=threads)["main"]
         self.function = function.bind(*program.weights) if program.weights else function
         self.source = program.source
-        self._inputs = [(name, element.storage) for name, element in program.inputs.items()]
-        self._dtypes = [element.dtype for element in program.outputs]
+        self._inputs, self._outputs = program.inputs, program.outputs
 
     def take(self, feeds: Mapping[str, Array]) -> list[Array]:
-        return [feeds[name].view(storage) for name, storage in self._inputs]
+        return [
+            feeds[name].view(element.storage) if element.is_disguised else feeds[name]
+            for name, element in self._inputs.items()
+        ]
 
     def run(self, feeds: Mapping[str, Array]) -> list[Array]:
-        results = self.function(*self.take(feeds))
-        if len(self._dtypes) == 1:
-            return [results.view(self._dtypes[0])]
-        return [result.view(dtype) for result, dtype in zip(results, self._dtypes, strict=True)]
+        returned = self.function(*self.take(feeds))
+        results = list(returned) if isinstance(returned, tuple) else [returned]
+        for index, element in enumerate(self._outputs):
+            if element.is_disguised:
+                results[index] = results[index].view(element.dtype)
+        return results
 
 
 class InferenceSession:
@@ -72,10 +76,11 @@ class InferenceSession:
         self, output_names: Sequence[str] | None, input_feed: Mapping[str, object]
     ) -> list[Array]:
         """The named outputs, or all of them for None."""
-        positions = [self._find_output(name) for name in output_names or ()]
         executable, feeds = self._prepare(input_feed)
         results = executable.run(feeds)
-        return [results[position] for position in positions] if positions else results
+        if not output_names:
+            return results
+        return [results[self._find_output(name)] for name in output_names]
 
     def explain(self, input_feed: Mapping[str, object]) -> str:
         """A line for each dispatch that these inputs would run."""
@@ -93,11 +98,12 @@ class InferenceSession:
         return names.index(name)
 
     def _prepare(self, input_feed: Mapping[str, object]) -> tuple[_Executable, dict[str, Array]]:
-        feeds = {name: _as_array(value) for name, value in input_feed.items()}
-        signature = tuple(
-            (name, array.dtype, array.shape, name in self._deciding_inputs and array.tobytes())
-            for name, array in feeds.items()
-        )
+        feeds = {}
+        signature: tuple[Hashable, ...] = ()
+        for name, value in input_feed.items():
+            array = feeds[name] = _as_array(value)
+            contents = name in self._deciding_inputs and array.tobytes()
+            signature += (name, array.dtype, array.shape, contents)
         executable = self._by_signature.get(signature)
         if executable is None:
             with self._lock:
@@ -128,9 +134,10 @@ class InferenceSession:
 
 
 def _as_array(value: object) -> Array:
-    if not isinstance(value, np.ndarray) and hasattr(value, "__dlpack__"):
-        value = np.from_dlpack(value)
-    array = np.asarray(value)
+    if isinstance(value, np.ndarray):
+        array = value
+    else:
+        array = np.from_dlpack(value) if hasattr(value, "__dlpack__") else np.asarray(value)
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder())
 
 
