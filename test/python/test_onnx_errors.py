@@ -107,7 +107,9 @@ def test_invalid_models():
     mistyped, truncated = relu(), relu()
     mistyped.graph.output[0].type.tensor_type.elem_type = onnx.TensorProto.INT8
     truncated.graph.initializer[1].raw_data = b"1234"
+    garbled = make_model([node("Relu", "x", AB=1)], {"x": X}).SerializeToString()
     for model, message in [
+        (garbled.replace(b"AB", b"A\xff"), "the name of the attribute b'A\\xff' is not UTF-8"),
         (b"not a model", "the data is not an ONNX model"),
         (b"", "the model has no graph with outputs"),
         (relu(opset=6), "the model has opset 6, and the oldest supported is 7"),

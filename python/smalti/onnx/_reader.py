@@ -90,6 +90,9 @@ class _Reader:
             raise smalti.Error(f"{label}: {error}") from None
 
     def _read_attribute(self, attribute: Any) -> tuple[str, object]:
+        # Protobuf gives bytes for a string that is not UTF-8.
+        if not isinstance(attribute.name, str):
+            raise InvalidError(f"the name of the attribute {attribute.name!r} is not UTF-8")
         if attribute.type not in onnx.AttributeProto.AttributeType.values()[1:]:
             raise InvalidError(f"the attribute {attribute.name!r} has no type")
         if attribute.type == onnx.AttributeProto.TENSOR:

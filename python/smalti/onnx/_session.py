@@ -22,18 +22,31 @@ class _Executable:
 
     def __init__(self, program: Program, device: str, threads: int | None) -> None:
         function = smalti.compile(program.source, device, threads=threads)["main"]
-        self.function = function.bind(*program.weights) if program.weights else function
+        self._function = function.bind(*program.weights) if program.weights else function
         self.source = program.source
         self._inputs, self._outputs = program.inputs, program.outputs
 
-    def take(self, feeds: Mapping[str, Array]) -> list[Array]:
+    def explain(self, feeds: Mapping[str, Array]) -> str:
+        return self._function.explain(*self._take(feeds))
+
+    def accepts(self, feeds: Mapping[str, Array]) -> bool:
+        """Whether these are its inputs, and their sizes pass the program's own checks."""
+        if feeds.keys() != self._inputs.keys():
+            return False
+        try:
+            self.explain(feeds)
+        except smalti.Error:
+            return False
+        return True
+
+    def _take(self, feeds: Mapping[str, Array]) -> list[Array]:
         return [
             feeds[name].view(element.storage) if element.is_disguised else feeds[name]
             for name, element in self._inputs.items()
         ]
 
     def run(self, feeds: Mapping[str, Array]) -> list[Array]:
-        returned = self.function(*self.take(feeds))
+        returned = self._function(*self._take(feeds))
         results = list(returned) if isinstance(returned, tuple) else [returned]
         for index, element in enumerate(self._outputs):
             if element.is_disguised:
@@ -53,7 +66,7 @@ class InferenceSession:
         self._device, self._threads = device, threads
         self._lock = threading.Lock()
         self._by_signature: dict[Hashable, _Executable] = {}
-        self._by_source: WeakValueDictionary[str, _Executable] = WeakValueDictionary()
+        self._by_source: WeakValueDictionary[Hashable, _Executable] = WeakValueDictionary()
 
         translated = translate(self._graph)
         self._outputs = translated.outputs
@@ -61,6 +74,7 @@ class InferenceSession:
         # Most calls run this one, so it is compiled now and never dropped.
         self._general = translated.program and self._compile(translated.program)
         if not self._general:
+            # A wrong device is refused now all the same.
             smalti.describe(device)
 
     def get_inputs(self) -> list[NodeArg]:
@@ -85,7 +99,7 @@ class InferenceSession:
     def explain(self, input_feed: Mapping[str, object]) -> str:
         """A line for each dispatch that these inputs would run."""
         executable, feeds = self._prepare(input_feed)
-        return executable.function.explain(*executable.take(feeds))
+        return executable.explain(feeds)
 
     def get_mlir(self, input_feed: Mapping[str, object]) -> str:
         """The program that these inputs would run."""
@@ -120,16 +134,19 @@ class InferenceSession:
             _check_feed(self._graph.inputs[name], array)
         if missing := [port.name for port in self.get_inputs() if port.name not in feeds]:
             raise ValueError(f"the inputs {missing} are missing")
+        if self._general and self._general.accepts(feeds):
+            return self._general
         call = Call(feeds, lambda program: self._compile(program).run(feeds)[0])
         program = translate(self._graph, call).program
         assert program, "a call settles every shape"
         return self._compile(program)
 
     def _compile(self, program: Program) -> _Executable:
-        executable = self._by_source.get(program.source)
+        key = program.source, *program.inputs
+        executable = self._by_source.get(key)
         if executable is None:
             executable = _Executable(program, self._device, self._threads)
-            self._by_source[program.source] = executable
+            self._by_source[key] = executable
         return executable
 
 
