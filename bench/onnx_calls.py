@@ -48,7 +48,7 @@ def _time(layer: Layer, settings: Settings) -> list[float]:
         for _ in range(repeats):
             session.run(None, feeds)
 
-    return time_in_turn(settings, layer.timer(function), host_timer(call), turns=7)
+    return time_in_turn(settings, layer.timer(function), host_timer(call), turns=15)
 
 
 def run(settings: Settings) -> None:
