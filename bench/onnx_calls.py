@@ -1,6 +1,5 @@
 """Large calls through `smalti.onnx`, beside the same programs called through the C API."""
 
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -52,9 +51,6 @@ def _time(layer: Layer, settings: Settings) -> list[float]:
 
 
 def run(settings: Settings) -> None:
-    if not find_spec("onnx"):
-        print("\nSkipping the calls through ONNX: the onnx package is not installed")
-        return
     table = Table("Calls through ONNX on the CPU, in µs", "M x N x K", "C API", "ONNX", "Ratio")
     for layer in LAYERS[:1] if settings.small else LAYERS:
         op = "MatMulNBits" if layer.is_quantized else "MatMul"

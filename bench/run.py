@@ -7,6 +7,7 @@ from collections.abc import Callable
 import cpu_elementwise
 import cpu_matmul
 import interfaces
+import onnx_calls
 import sizes
 import vulkan_elementwise
 import vulkan_layers
@@ -22,6 +23,7 @@ SUITES: dict[str, Callable[[Settings], None]] = {
     "vulkan-sizes": sizes.run_vulkan,
     "vulkan-elementwise": vulkan_elementwise.run,
     "interfaces": interfaces.run,
+    "onnx": onnx_calls.run,
 }
 
 

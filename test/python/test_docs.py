@@ -9,7 +9,10 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 # The commands of building.md would start this very suite.
-PAGES = [ROOT / "README.md", *(ROOT / "docs" / f"{name}.md" for name in ("tools", "ops", "api"))]
+PAGES = [
+    ROOT / "README.md",
+    *(ROOT / "docs" / f"{name}.md" for name in ("tools", "ops", "api", "onnx")),
+]
 
 
 def blocks(language):

@@ -26,3 +26,20 @@ func.func @long_sums(%x: tensor<4x40000x!q>, %w: tensor<40000x2x!q>) -> tensor<4
   %p = smalti.matmul %a, %b : tensor<4x40000xf32>, tensor<40000x2xf32> -> tensor<4x2xf32>
   return %p : tensor<4x2xf32>
 }
+
+// CHECK-LABEL: @reshapes
+// CHECK-NOT: quantize
+// CHECK: smalti.reshape %arg0 : tensor<2x2x8xi8> -> tensor<4x8xi8>
+// CHECK-NOT: quantize
+// CHECK: smalti.matmul {{.*}} : tensor<4x8xi8>, tensor<8x2xi8> -> tensor<4x2xi8>
+// CHECK-NEXT: smalti.reshape {{.*}} : tensor<4x2xi8> -> tensor<8xi8>
+// CHECK-NEXT: return
+func.func @reshapes(%x: tensor<2x2x8x!q>, %w: tensor<8x2x!q>) -> tensor<8x!q> {
+  %b = quant.dcast %w : tensor<8x2x!q> to tensor<8x2xf32>
+  %a = quant.dcast %x : tensor<2x2x8x!q> to tensor<2x2x8xf32>
+  %r = tensor.collapse_shape %a [[0, 1], [2]] : tensor<2x2x8xf32> into tensor<4x8xf32>
+  %p = smalti.matmul %r, %b : tensor<4x8xf32>, tensor<8x2xf32> -> tensor<4x2xf32>
+  %f = tensor.collapse_shape %p [[0, 1]] : tensor<4x2xf32> into tensor<8xf32>
+  %y = quant.qcast %f : tensor<8xf32> to tensor<8x!q>
+  return %y : tensor<8x!q>
+}

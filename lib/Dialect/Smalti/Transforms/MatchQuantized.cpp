@@ -84,9 +84,56 @@ static void takeQuantize(MatmulOp op) {
     IRRewriter(quantize).replaceOp(quantize, op);
 }
 
+/// Whether `value` means the same in any shape.
+static bool isShapeless(const Quantized &value) {
+  auto isScalar = [](Parameter parameter) {
+    return !parameter ||
+           (parameter.getType().getRank() == 0 && !parameter.blocks);
+  };
+  return !value.getType().getEncoding() && isScalar(value.scale) &&
+         isScalar(value.zeroPoint);
+}
+
+/// A copy of the one-result `op` on `source`, which gives `shape`.
+static Value cloneOn(OpBuilder &builder, Operation *op, Value source,
+                     Type element, ArrayRef<int64_t> shape) {
+  Operation *copy = builder.clone(*op);
+  copy->setOperand(0, source);
+  copy->getResult(0).setType(RankedTensorType::get(shape, element));
+  return copy->getResult(0);
+}
+
+/// Has `op` reshape the stored elements, so that a dequantize before it or a
+/// quantize after it meets the op that it can join.
+static void reshapeStored(ReshapeOp op) {
+  IRRewriter rewriter(op);
+  ArrayRef<int64_t> shape = op.getType().getShape();
+  auto dequantize = op.getSource().getDefiningOp<DequantizeOp>();
+  auto quantize =
+      op->hasOneUse() ? dyn_cast<QuantizeOp>(*op->user_begin()) : nullptr;
+  if (dequantize &&
+      isShapeless({dequantize.getSource(), dequantize.getFrom()})) {
+    Value stored = dequantize.getSource();
+    stored = cloneOn(rewriter, op, stored, getElementTypeOrSelf(stored), shape);
+    rewriter.replaceOp(op, cloneOn(rewriter, dequantize, stored,
+                                   op.getType().getElementType(), shape));
+  } else if (quantize && quantize.getType().getShape() == shape &&
+             isShapeless({quantize.getResult(), quantize.getTo()})) {
+    rewriter.setInsertionPoint(quantize);
+    Type element = quantize.getType().getElementType();
+    Value stored = cloneOn(rewriter, quantize, op.getSource(), element,
+                           op.getSource().getType().getShape());
+    rewriter.replaceOp(quantize, cloneOn(rewriter, op, stored, element, shape));
+    rewriter.eraseOp(op);
+  }
+}
+
 namespace {
 struct MatchQuantized : smalti::impl::MatchQuantizedBase<MatchQuantized> {
   void runOnOperation() override {
+    SmallVector<ReshapeOp> reshapes;
+    getOperation().walk([&](ReshapeOp op) { reshapes.push_back(op); });
+    llvm::for_each(reshapes, reshapeStored);
     SmallVector<MatmulOp> products;
     getOperation().walk([&](MatmulOp op) { products.push_back(op); });
     for (MatmulOp op : products)
