@@ -52,21 +52,32 @@ private:
 using KernelFunction = void (*)(const uint64_t *arguments, std::byte *scratch,
                                 uint64_t task);
 
-/// One launch, which threads share out a task at a time.
+/// How many tasks of one thread's share have been taken.
+struct alignas(64) Share {
+  std::atomic<uint64_t> taken;
+};
+
+/// One launch. A thread starts on the same share of the tasks in every call,
+/// whose data its own cache may still hold, and then helps with the others.
 struct Job {
   KernelFunction kernel;
   const Launch &launch;
   std::byte *scratch;
   size_t scratchBytes;
-  std::atomic<uint32_t> nextThread = 0;
-  std::atomic<uint64_t> nextTask = 0;
+  std::span<Share> shares;
 
   static void work(void *context) {
     Job &job = *static_cast<Job *>(context);
-    std::byte *scratch = job.scratch + (job.nextThread++ * job.scratchBytes);
-    for (uint64_t task = job.nextTask++; task < job.launch.tasks;
-         task = job.nextTask++)
-      job.kernel(job.launch.arguments.data(), scratch, task);
+    size_t thread = getThreadNumber(), count = job.shares.size();
+    std::byte *scratch = job.scratch + (thread * job.scratchBytes);
+    for (size_t turn = 0; turn < count; ++turn) {
+      size_t share = (thread + turn) % count;
+      uint64_t first = job.launch.tasks * share / count,
+               end = job.launch.tasks * (share + 1) / count;
+      std::atomic<uint64_t> &taken = job.shares[share].taken;
+      for (uint64_t task = first + taken++; task < end; task = first + taken++)
+        job.kernel(job.launch.arguments.data(), scratch, task);
+    }
   }
 };
 
@@ -75,7 +86,8 @@ public:
   CpuStream(std::span<const KernelFunction> kernels, size_t scratchBytes,
             uint32_t threads)
       : kernels(kernels), scratchBytes(alignUp(scratchBytes, kPageBytes)),
-        threads(threads), scratch(this->scratchBytes * threads) {}
+        threads(threads), shares(threads),
+        scratch(this->scratchBytes * threads) {}
 
   uint64_t bindHost(size_t /*slot*/, std::span<std::byte> host,
                     Direction /*direction*/) override {
@@ -89,12 +101,17 @@ public:
 
   void run(std::span<const Launch> launches) override {
     for (const Launch &launch : launches) {
-      Job job{kernels[launch.kernel], launch, scratch.get(), scratchBytes};
+      KernelFunction kernel = kernels[launch.kernel];
+      if (threads == 1 || launch.tasks <= 1) {
+        for (uint64_t task = 0; task < launch.tasks; ++task)
+          kernel(launch.arguments.data(), scratch.get(), task);
+        continue;
+      }
+      for (Share &share : shares)
+        share.taken.store(0, std::memory_order_relaxed);
+      Job job{kernel, launch, scratch.get(), scratchBytes, shares};
       // The team keeps one size: OpenMP ends the threads that a team omits.
-      if (threads > 1 && launch.tasks > 1)
-        runOnThreads(threads, Job::work, &job);
-      else
-        Job::work(&job);
+      runOnThreads(threads, Job::work, &job);
     }
   }
 
@@ -110,6 +127,7 @@ private:
   std::span<const KernelFunction> kernels;
   size_t scratchBytes;
   uint32_t threads;
+  std::vector<Share> shares;
   HostMemory scratch;
 };
 

@@ -11,11 +11,14 @@ extern "C" {
 void GOMP_parallel(void (*body)(void *), void *context, unsigned threads,
                    unsigned flags);
 int omp_get_max_threads();
+int omp_get_thread_num();
 int omp_pause_resource_all(int kind);
 }
 // NOLINTEND(readability-identifier-naming)
 
 uint32_t smalti::runtime::countThreads() { return omp_get_max_threads(); }
+
+uint32_t smalti::runtime::getThreadNumber() { return omp_get_thread_num(); }
 
 void smalti::runtime::runOnThreads(uint32_t threads, void (*body)(void *),
                                    void *context) {

@@ -12,6 +12,9 @@ uint32_t countThreads();
 /// among them, and waits for all.
 void runOnThreads(uint32_t threads, void (*body)(void *), void *context);
 
+/// From 0, within a `body`.
+uint32_t getThreadNumber();
+
 } // namespace smalti::runtime
 
 #endif // SMALTI_RUNTIME_CPU_THREADS_H

@@ -66,8 +66,8 @@ def check_tools(tools, folder):
         output = run(tools / "smalti-run", module, f"--device={device}", *ONES, device=device)
         assert output.count("[3, 3]") == 2
     assert "llvm.func" in run(tools / "smalti-opt", PROGRAM, "--smalti-to-cpu")
-    with (ROOT / "test" / "Tools" / "lsp.test").open() as session:
-        assert "smalti.matmul" in run(tools / "smalti-lsp", "--lit-test", stdin=session)
+    with (ROOT / "test" / "Tools" / "lsp.test").open() as requests:
+        assert "smalti.matmul" in run(tools / "smalti-lsp", "--lit-test", stdin=requests)
 
 
 def test_runtime_alone(tmp_path):

@@ -13,7 +13,7 @@ using llvm::divideCeilSigned;
 /// A task of fewer multiply-adds is not worth waking a thread for.
 static constexpr int64_t kMinTaskWork = 1 << 18;
 /// Spare tasks let threads that run slower or start later still end together.
-static constexpr int64_t kTasksPerCore = 8;
+static constexpr int64_t kTasksPerCore = 4;
 static constexpr int64_t kMaxTileSums = 1 << 24;
 
 /// Decoding in registers is done again for every few rows, and needs a packed
