@@ -137,10 +137,8 @@ private:
 
 /// What a product adds to. An empty tensor's contents are ours to choose.
 static Value getAddend(Value init) {
-  TypedAttr splat = getSplatValue(init);
-  bool isZero = splat && (matchPattern(splat, m_Zero()) ||
-                          matchPattern(splat, m_AnyZeroFloat()));
-  return isZero || init.getDefiningOp<tensor::EmptyOp>() ? nullptr : init;
+  return holdsZeros(init) || init.getDefiningOp<tensor::EmptyOp>() ? nullptr
+                                                                   : init;
 }
 
 /// Checks `raised`, so that a fault is found in place.

@@ -130,13 +130,9 @@ static void fillEmpty(tensor::EmptyOp op) {
   if (!op.getType().getElementType().isIntOrFloat())
     return;
   IRRewriter rewriter(op);
-  rewriter.replaceOpWithNewOp<MapOp>(
-      op, op.getType(), ValueRange(), op.getMixedSizes(),
-      rewriter.getMultiDimIdentityMap(op.getType().getRank()),
-      [&](ImplicitLocOpBuilder &body, ValueRange) {
-        return arith::ConstantOp::create(
-            body, body.getZeroAttr(getScalarType(op.getType())));
-      });
+  rewriter.replaceOp(
+      op, buildFill(rewriter, op.getLoc(), op.getType(), op.getMixedSizes(),
+                    rewriter.getZeroAttr(getScalarType(op.getType()))));
 }
 
 static LogicalResult raiseFunction(func::FuncOp function) {

@@ -1,6 +1,5 @@
 #include "Parameters.h"
 
-#include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace smalti;
@@ -27,9 +26,7 @@ static LogicalResult verifyResultShape(Operation *op, int constraint,
 
 /// Drops the op's optional `addend` if it is all zeros.
 static OpFoldResult dropZeroAddend(Operation *op, MutableOperandRange addend) {
-  TypedAttr splat = addend.empty() ? nullptr : getSplatValue(addend[0].get());
-  if (!splat ||
-      !(matchPattern(splat, m_Zero()) || matchPattern(splat, m_AnyZeroFloat())))
+  if (addend.empty() || !holdsZeros(addend[0].get()))
     return {};
   addend.clear();
   return op->getResult(0);

@@ -83,6 +83,21 @@ TypedAttr smalti::getSplatValue(Value tensor) {
   return value;
 }
 
+bool smalti::holdsZeros(Value tensor) {
+  TypedAttr splat = getSplatValue(tensor);
+  return splat && (matchPattern(splat, m_Zero()) ||
+                   matchPattern(splat, m_AnyZeroFloat()));
+}
+
+MapOp smalti::buildFill(OpBuilder &builder, Location loc, RankedTensorType type,
+                        ArrayRef<OpFoldResult> sizes, TypedAttr value) {
+  return MapOp::create(builder, loc, type, ValueRange(), sizes,
+                       builder.getMultiDimIdentityMap(type.getRank()),
+                       [&](ImplicitLocOpBuilder &body, ValueRange) {
+                         return arith::ConstantOp::create(body, value);
+                       });
+}
+
 void smalti::eraseDeadOps(Operation *root) {
   root->walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
     if (op != root && isOpTriviallyDead(op))

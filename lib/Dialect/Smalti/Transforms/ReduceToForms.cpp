@@ -90,12 +90,9 @@ static Value reduce(ImplicitLocOpBuilder &builder, arith::ConstantOp op) {
   TypedAttr value = type ? getSplatValue(op) : nullptr;
   if (!value)
     return nullptr;
-  return MapOp::create(builder, type, ValueRange(),
-                       getAsIndexOpFoldResult(op.getContext(), type.getShape()),
-                       builder.getMultiDimIdentityMap(type.getRank()),
-                       [&](ImplicitLocOpBuilder &body, ValueRange) {
-                         return arith::ConstantOp::create(body, value);
-                       });
+  return buildFill(builder, op.getLoc(), type,
+                   getAsIndexOpFoldResult(op.getContext(), type.getShape()),
+                   value);
 }
 
 /// What replaces the op's results, or nothing if it stays.

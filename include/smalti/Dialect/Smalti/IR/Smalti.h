@@ -92,6 +92,11 @@ inline constexpr StringLiteral kKeptBitsAttrName = "smalti.kept_bits";
 
 /// The value of every element, if `tensor` is a constant or a fill with one.
 TypedAttr getSplatValue(Value tensor);
+/// Whether that value is zero, of either sign.
+bool holdsZeros(Value tensor);
+/// A map that gives every element of a tensor of `type` that value.
+MapOp buildFill(OpBuilder &builder, Location loc, RankedTensorType type,
+                ArrayRef<OpFoldResult> sizes, TypedAttr value);
 
 } // namespace smalti
 
