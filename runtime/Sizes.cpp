@@ -62,13 +62,15 @@ void Sizes::evaluate(std::span<const smalti_tensor> inputs, bool onlyWeights) {
     else if (size.op() != SizeOp::Constant)
       values[i] = combine(size);
   }
-  for (const format::Guard *guard : *function.guards())
+  for (const format::Guard *guard : *function.guards()) {
+    int64_t size = values[guard->lhs()], expected = values[guard->rhs()];
     if (known[guard->lhs()] && known[guard->rhs()] &&
-        values[guard->lhs()] != values[guard->rhs()])
-      throw Error(SMALTI_INVALID_ARGUMENT, "the inputs of '",
-                  function.name()->str(),
-                  "' do not fit together: ", guard->message()->str(), " is ",
-                  values[guard->lhs()], ", but must be ", values[guard->rhs()]);
+        (guard->at_most() ? size > expected : size != expected))
+      throw Error(
+          SMALTI_INVALID_ARGUMENT, "the inputs of '", function.name()->str(),
+          "' do not fit together: ", guard->message()->str(), " is ", size,
+          ", but must be ", guard->at_most() ? "at most " : "", expected);
+  }
 }
 
 smalti_tensor Sizes::getType(const format::Tensor &tensor) const {

@@ -9,8 +9,9 @@ include "mlir/Pass/PassBase.td"
 def RaiseLinalg : Pass<"smalti-raise-linalg", "::mlir::ModuleOp"> {
   let summary = "Raise linalg, tensor and quant ops to Smalti's";
   let description = [{
-    Raises contractions, elementwise ops, packs, reshapes and quantizing casts
-    on tensors. Any other op of those dialects is an error.
+    Raises contractions, elementwise ops, reductions, softmax, packs, reshapes,
+    slices, concatenations and quantizing casts on tensors. Any other op of those
+    dialects is an error. Tensors of i1 become ui8.
   }];
   let dependentDialects = ["::smalti::SmaltiDialect",
                            "::smalti::plan::PlanDialect",
@@ -59,9 +60,12 @@ def ReduceToForms : Pass<"smalti-reduce-to-forms", "::mlir::ModuleOp"> {
 def FuseMaps : Pass<"smalti-fuse-maps", "::mlir::ModuleOp"> {
   let summary = "Merge each chain of maps into one, or into a contraction";
   let description = [{
-    The regions are composed as they stand, so every rounding is kept.
+    The regions are composed as they stand, so every rounding is kept. Reshapes
+    move out of the way where loops can merge, and a batch that shares its rhs
+    merges into M.
   }];
   let dependentDialects = ["::smalti::plan::PlanDialect",
+                           "::mlir::tensor::TensorDialect",
                            "::mlir::affine::AffineDialect"];
 }
 
@@ -134,8 +138,9 @@ def SimplifyKernels : Pass<"tile-simplify", "::mlir::ModuleOp"> {
 }
 
 def ExpandFunctions : Pass<"tile-expand-functions", "::mlir::ModuleOp"> {
-  let summary = "Compute a CPU kernel's math.exp without a library";
-  let dependentDialects = ["::mlir::arith::ArithDialect"];
+  let summary = "Compute math functions of f32 without a library";
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+                           "::mlir::math::MathDialect"];
 }
 
 def ExpandConversions : Pass<"tile-expand-conversions", "::mlir::ModuleOp"> {

@@ -69,6 +69,7 @@ void smalti::buildTilePipeline(OpPassManager &passes,
 }
 
 void smalti::buildSpirvPipeline(OpPassManager &passes) {
+  passes.addPass(createExpandFunctions());
   passes.addPass(createExpandConversions());
   passes.addPass(createExpandDivisions());
   passes.addPass(createSplitVectors());

@@ -2,6 +2,8 @@
 
 #include "mlir/IR/TypeUtilities.h"
 
+#include <deque>
+
 using namespace smalti;
 using namespace smalti::reference;
 
@@ -35,51 +37,43 @@ reference::evaluate(function_ref<uint64_t(ArrayRef<uint64_t>)> evaluator,
   return result;
 }
 
-/// How far the result moves if every estimated step errs the same way.
-static double findEstimateSlack(ScalarEvaluator &evaluator,
-                                ArrayRef<Element> arguments, Type type) {
-  auto bits =
-      llvm::map_to_vector(arguments, [](Element at) { return at.bits; });
-  double exact = toDouble(evaluator(bits), type), slack = 0;
-  for (double error : {-4 * kFunctionError, 4 * kFunctionError})
-    slack = std::max(slack,
-                     std::abs(toDouble(evaluator(bits, error), type) - exact));
-  return slack;
+namespace {
+/// A tensor, and how the loops index it.
+using Input = std::pair<const Tensor *, Layout>;
+} // namespace
+
+static SmallVector<Input> getInputs(FormOp op, const Frame &frame,
+                                    unsigned first, unsigned count) {
+  return llvm::map_to_vector(llvm::seq(first, first + count),
+                             [&](unsigned input) {
+                               return Input(&frame.get(op.getInputs()[input]),
+                                            op.getInputLayout(input));
+                             });
 }
 
-/// `region` at each index within `sizes`, as a tensor of that shape. Its
-/// arguments are from `leading`, if given, and then the op's inputs from
-/// `firstInput` on.
-static FailureOr<Tensor> tabulate(FormOp op, const Frame &frame, Region &region,
+/// `region` at each index within `sizes`, as a tensor of that shape. With
+/// `isRandom`, the last input is a seed.
+static FailureOr<Tensor> tabulate(Region &region, ArrayRef<Input> inputs,
                                   IndexRef sizes, Type type,
-                                  unsigned firstInput,
-                                  const Tensor *leading = nullptr) {
+                                  bool isRandom = false) {
   FailureOr<ScalarEvaluator> evaluator = ScalarEvaluator::create(region);
   if (failed(evaluator))
     return failure();
-  SmallVector<std::pair<const Tensor *, Layout>> inputs;
-  if (leading)
-    inputs.emplace_back(leading,
-                        Layout::getRowMajor(leading->getShape().size()));
-  for (unsigned input = firstInput; inputs.size() < region.getNumArguments();
-       ++input)
-    inputs.emplace_back(&frame.get(op.getInputs()[input]),
-                        op.getInputLayout(input));
   auto types = llvm::map_to_vector(
-      inputs, [](const auto &input) { return input.first->getElementType(); });
+      inputs, [](const Input &input) { return input.first->getElementType(); });
 
-  auto map = dyn_cast<MapOp>(*op);
   uint64_t number = 0;
   Tensor result(type, sizes);
   forEachIndex(sizes, [&](IndexRef index) {
-    auto arguments = llvm::map_to_vector(inputs, [&](const auto &input) {
+    auto arguments = llvm::map_to_vector(inputs, [&](const Input &input) {
       return (*input.first)[locate(input.second, index)];
     });
-    if (map && map.getRandom())
+    if (isRandom)
       arguments.back().bits = getRandomBits(arguments.back().bits, number++);
     result[index] = evaluate(*evaluator, arguments, types, type);
-    if (evaluator->hasEstimates())
-      result[index].slack += findEstimateSlack(*evaluator, arguments, type);
+    result[index].slack += evaluator->findEstimateSlack(
+        llvm::map_to_vector(arguments, [](Element at) { return at.bits; }),
+        type);
   });
   return result;
 }
@@ -100,16 +94,45 @@ static FailureOr<Shape> getCheckedSizes(FormOp op, const Frame &frame) {
   return sizes;
 }
 
-static Tensor takeMaxima(const Tensor &values, const Layout &layout) {
-  Type type = values.getElementType();
-  Tensor maxima(type, layout.getPhysicalShape(values.getShape()));
-  forEachIndex(values.getShape(), [&](IndexRef index) {
-    Element &maximum = maxima[locate(layout, index)];
-    if (toDouble(values[index].bits, type) > toDouble(maximum.bits, type))
-      maximum.bits = values[index].bits;
-    maximum.slack = std::max(maximum.slack, values[index].slack);
-  });
-  return maxima;
+/// Each `smalti.reduce` in turn becomes one more input.
+static FailureOr<Tensor> runByRows(MapOp op, SmallVector<Input> inputs,
+                                   Shape sizes) {
+  SmallVector<Layout::Factor> factors;
+  for (auto [dim, block] : llvm::enumerate(*op.getRows()))
+    if (block != 0)
+      factors.push_back({static_cast<int>(dim), block, 0});
+  Layout rows(sizes.size(), factors);
+
+  SmallVector<Value> given(op.getRegion().getArguments());
+  std::deque<Tensor> reduced;
+  for (ReduceOp reduction : op.getOps<ReduceOp>()) {
+    Region region;
+    extractScalarRegion(reduction.getValue(), given, region);
+    FailureOr<Tensor> values =
+        tabulate(region, inputs, sizes, reduction.getType());
+    if (failed(values))
+      return failure();
+    reduced.push_back(reduce(reduction.getKind(), *values, rows));
+    inputs.emplace_back(&reduced.back(), rows);
+    given.push_back(reduction);
+  }
+
+  Value yielded = getYielded(op.getRegion());
+  if (!op.fillsRows()) {
+    // A row has a value even if it is empty, and its inputs are.
+    DenseSet<Value> sources = findSources(yielded, isReduced);
+    for (size_t i = given.size(); i-- > 0;) {
+      if (sources.contains(given[i]))
+        continue;
+      given.erase(&given[i]);
+      inputs.erase(&inputs[i]);
+    }
+    for (auto [size, block] : llvm::zip_equal(sizes, *op.getRows()))
+      size = block == 0 ? 1 : size;
+  }
+  Region region;
+  extractScalarRegion(yielded, given, region);
+  return tabulate(region, inputs, sizes, op.getType().getElementType());
 }
 
 FailureOr<Tensor> reference::run(MapOp op, const Frame &frame) {
@@ -117,12 +140,13 @@ FailureOr<Tensor> reference::run(MapOp op, const Frame &frame) {
   FailureOr<Shape> sizes = getCheckedSizes(form, frame);
   if (failed(sizes))
     return failure();
-  FailureOr<Tensor> result = tabulate(form, frame, op.getRegion(), *sizes,
-                                      op.getType().getElementType(), 0);
+  SmallVector<Input> inputs = getInputs(form, frame, 0, op.getInputs().size());
+  FailureOr<Tensor> result =
+      op.getRows() ? runByRows(op, inputs, *sizes)
+                   : tabulate(op.getRegion(), inputs, *sizes,
+                              op.getType().getElementType(), op.getRandom());
   if (failed(result))
     return failure();
-  if (op.getMaximum())
-    return takeMaxima(*result, form.getResultLayout());
   return result->pack(form.getResultLayout(),
                       {op.getPadding() ? getBits(op.getPaddingAttr()) : 0});
 }
@@ -168,9 +192,12 @@ FailureOr<Tensor> reference::run(ContractionOp op, const Frame &frame) {
     Shape own = *sizes, order = llvm::to_vector(llvm::seq(m));
     own[unused] = 1;
     order.append({row, column});
+    Region &region = op.getFactorRegion(side);
     FailureOr<Tensor> factors =
-        tabulate(form, frame, op.getFactorRegion(side), own,
-                 op.getFactorType(side), op.getFirstInput(side));
+        tabulate(region,
+                 getInputs(form, frame, op.getFirstInput(side),
+                           region.getNumArguments()),
+                 own, op.getFactorType(side));
     if (failed(factors))
       return failure();
     return selectDims(op.isScaled(side) ? applyScales(op, side, frame, *factors)
@@ -187,9 +214,11 @@ FailureOr<Tensor> reference::run(ContractionOp op, const Frame &frame) {
   Tensor sums =
       multiply(*lhs, *rhs, IndexRef(*sizes).take_front(m), op.getSumType());
   (*sizes)[k] = 1;
-  FailureOr<Tensor> result = tabulate(
-      form, frame, op.getEpilogue(), *sizes, op.getType().getElementType(),
-      form.getInputs().size() - op.getEpilogueInputs().size(), &sums);
+  unsigned count = op.getEpilogueInputs().size();
+  SmallVector<Input> inputs = {{&sums, Layout::getRowMajor(k)}};
+  inputs.append(getInputs(form, frame, form.getInputs().size() - count, count));
+  FailureOr<Tensor> result =
+      tabulate(op.getEpilogue(), inputs, *sizes, op.getType().getElementType());
   if (failed(result))
     return failure();
   return result->pack(form.getResultLayout());

@@ -43,6 +43,9 @@ uint32_t getRandomBits(uint64_t seed, uint64_t index);
 /// over k in `sum`. The operands' batches broadcast to `batch`.
 Tensor multiply(const Tensor &lhs, const Tensor &rhs, IndexRef batch, Type sum);
 
+/// `values` combined over each row, where `rows` gives a row's place.
+Tensor reduce(ReduceKind kind, const Tensor &values, const Layout &rows);
+
 /// The most that rounding to the float `type` moves `value`.
 double getRoundingError(double value, Type type);
 /// Gives the lhs of a product the slack that sums in f16 take.
@@ -61,6 +64,10 @@ FailureOr<Tensor> run(SizedOp op, const Frame &frame);
 FailureOr<Tensor> run(ReshapeOp op, const Frame &frame);
 /// Puts the scale and the zero point in `frame` itself.
 FailureOr<Tensor> run(DynamicQuantizeOp op, Frame &frame);
+FailureOr<Tensor> run(SliceOp op, const Frame &frame);
+FailureOr<Tensor> run(GatherOp op, const Frame &frame);
+FailureOr<Tensor> run(IotaOp op, const Frame &frame);
+FailureOr<Tensor> run(ConcatOp op, const Frame &frame);
 FailureOr<Tensor> run(MapOp op, const Frame &frame);
 FailureOr<Tensor> run(ContractionOp op, const Frame &frame);
 

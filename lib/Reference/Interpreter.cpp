@@ -73,12 +73,13 @@ static Tensor getConstant(DenseElementsAttr value) {
 static LogicalResult step(Operation *op, Frame &frame) {
   for (Value operand : op->getOperands())
     if (int64_t size = frame.sizes.lookup(operand);
-        size < 0 && isa<SmaltiDialect>(op->getDialect()))
+        size < 0 && isa<SmaltiDialect>(op->getDialect()) && !isa<SliceOp>(op))
       return emitError(op->getLoc()) << "a size is negative: " << size;
   return TypeSwitch<Operation *, LogicalResult>(op)
       .Case<MatmulOp, Mmt4dOp, PackOp, UnpackOp, ReorderOp, QuantizeOp,
             DequantizeOp, DynamicQuantizeOp, BinaryOp, UnaryOp, SizedOp,
-            ReshapeOp, MapOp, ContractionOp>([&](auto typed) -> LogicalResult {
+            ReshapeOp, SliceOp, GatherOp, IotaOp, ConcatOp, MapOp,
+            ContractionOp>([&](auto typed) -> LogicalResult {
         FailureOr<Tensor> result = run(typed, frame);
         if (failed(result))
           return failure();
@@ -92,11 +93,12 @@ static LogicalResult step(Operation *op, Frame &frame) {
       .Case([&](plan::RequireOp require) -> LogicalResult {
         int64_t size = frame.sizes[require.getSize()],
                 expected = frame.sizes[require.getExpected()];
-        if (size == expected)
+        if (size == expected || (require.getAtMost() && size < expected))
           return success();
         return emitError(op->getLoc())
                << "the inputs do not fit together: " << require.getMessage()
-               << " is " << size << ", but must be " << expected;
+               << " is " << size << ", but must be "
+               << (require.getAtMost() ? "at most " : "") << expected;
       })
       .Case([](QuantizationOp) { return success(); })
       .Case([&](arith::ConstantOp constant) {

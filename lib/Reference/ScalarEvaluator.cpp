@@ -1,9 +1,11 @@
 #include "smalti/Reference/ScalarEvaluator.h"
 
-#include "smalti/Dialect/Smalti/IR/Smalti.h"
+#include "Frame.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+
+#include <cfloat>
 
 using namespace smalti;
 using namespace smalti::reference;
@@ -54,6 +56,32 @@ uint64_t reference::getBits(Attribute scalar) {
   return cast<IntegerAttr>(scalar).getValue().getZExtValue();
 }
 
+/// Null unless the op is a function of one float.
+static auto findFunction(Operation *op) {
+  using Function = double (*)(double);
+  return llvm::StringSwitch<Function>(op->getName().getStringRef())
+      .Case("math.absf", std::fabs)
+      .Case("math.floor", std::floor)
+      .Case("math.ceil", std::ceil)
+      .Case("math.trunc", std::trunc)
+      .Case("math.round", std::round)
+      .Case("math.roundeven", std::nearbyint)
+      .Case("math.sqrt", std::sqrt)
+      .Case("math.rsqrt", [](double x) { return 1 / std::sqrt(x); })
+      .Case("math.exp", std::exp)
+      .Case("math.exp2", std::exp2)
+      .Case("math.expm1", std::expm1)
+      .Case("math.log", std::log)
+      .Case("math.log2", std::log2)
+      .Case("math.log1p", std::log1p)
+      .Case("math.erf", std::erf)
+      .Case("math.tanh", std::tanh)
+      .Case("math.sin", std::sin)
+      .Case("math.cos", std::cos)
+      .Case("math.tan", std::tan)
+      .Default(nullptr);
+}
+
 /// Doubles are wide enough that rounding through one changes no result of +, -,
 /// * or / on a narrower type.
 static Compute getFloatCompute(Operation *op, Type from, Type to) {
@@ -62,6 +90,8 @@ static Compute getFloatCompute(Operation *op, Type from, Type to) {
       return fromDouble(function(toDouble(a, from), toDouble(b, from)), to);
     };
   };
+  if (auto *function = findFunction(op))
+    return on([=](double a, double) { return function(a); });
   return TypeSwitch<Operation *, Compute>(op)
       .Case([&](AddFOp) { return on(std::plus()); })
       .Case([&](SubFOp) { return on(std::minus()); })
@@ -74,14 +104,8 @@ static Compute getFloatCompute(Operation *op, Type from, Type to) {
         return on([](double a, double b) { return std::fmax(a, b); });
       })
       .Case([&](NegFOp) { return on([](double a, double) { return -a; }); })
-      .Case([&](math::AbsFOp) {
-        return on([](double a, double) { return std::abs(a); });
-      })
-      .Case([&](math::ExpOp) {
-        return on([](double a, double) { return std::exp(a); });
-      })
-      .Case([&](math::RoundEvenOp) {
-        return on([](double a, double) { return std::nearbyint(a); });
+      .Case([&](math::PowFOp) {
+        return on([](double a, double b) { return std::pow(a, b); });
       })
       .Case<ExtFOp, TruncFOp, FPToSIOp, FPToUIOp>(
           [&](auto) { return on([](double a, double) { return a; }); })
@@ -131,6 +155,12 @@ static Compute getIntegerCompute(Operation *op, Type from, Type to) {
       })
       .Case([&](DivUIOp) {
         return on([](Int a, Int b) { return b.isZero() ? b : a.udiv(b); });
+      })
+      .Case([&](RemSIOp) {
+        return on([](Int a, Int b) { return b.isZero() ? b : a.srem(b); });
+      })
+      .Case([&](RemUIOp) {
+        return on([](Int a, Int b) { return b.isZero() ? b : a.urem(b); });
       })
       .Case([&](AndIOp) { return on(std::bit_and()); })
       .Case([&](OrIOp) { return on(std::bit_or()); })
@@ -182,9 +212,10 @@ static Compute getDomain(Operation *op) {
     return [=](uint64_t, uint64_t b, uint64_t) {
       return b < to.getIntOrFloatBitWidth();
     };
-  if (isa<DivSIOp, DivUIOp>(op))
+  if (isa<DivSIOp, DivUIOp, RemSIOp, RemUIOp>(op))
     return [width = to.getIntOrFloatBitWidth(),
-            isSigned = isa<DivSIOp>(op)](uint64_t a, uint64_t b, uint64_t) {
+            isSigned = isa<DivSIOp, RemSIOp>(op)](uint64_t a, uint64_t b,
+                                                  uint64_t) {
       return b != 0 && !(isSigned && APInt(width, a).isMinSignedValue() &&
                          APInt(width, b).isAllOnes());
     };
@@ -207,15 +238,11 @@ static Compute getDomain(Operation *op) {
 }
 
 static bool isEstimate(Operation *op) {
-  auto division = dyn_cast<DivFOp>(op);
-  return isa<math::ExpOp>(op) ||
-         (division &&
-          bitEnumContainsAny(division.getFastmath(), FastMathFlags::afn));
-}
-
-bool ScalarEvaluator::hasEstimates() const {
-  return llvm::any_of(steps,
-                      [](const Step &step) { return bool(step.estimated); });
+  if (auto division = dyn_cast<DivFOp>(op))
+    return bitEnumContainsAny(division.getFastmath(), FastMathFlags::afn);
+  return isa<math::MathDialect>(op->getDialect()) &&
+         !isa<math::AbsFOp, math::FloorOp, math::CeilOp, math::TruncOp,
+              math::RoundOp, math::RoundEvenOp, math::FmaOp>(op);
 }
 
 bool ScalarEvaluator::canRun(Operation *op) { return bool(getCompute(op)); }
@@ -234,7 +261,8 @@ FailureOr<ScalarEvaluator> ScalarEvaluator::create(Region &region) {
     Step step{getCompute(&op),
               getDomain(&op),
               {},
-              isEstimate(&op) ? op.getResult(0).getType() : nullptr};
+              isEstimate(&op) ? op.getResult(0).getType() : nullptr,
+              isa<math::ExpOp, math::Exp2Op, math::ExpM1Op, math::PowFOp>(op)};
     if (!step.compute)
       return op.emitError()
              << "the reference cannot run '" << op.getName() << "'";
@@ -250,18 +278,45 @@ FailureOr<ScalarEvaluator> ScalarEvaluator::create(Region &region) {
   return evaluator;
 }
 
-uint64_t ScalarEvaluator::operator()(ArrayRef<uint64_t> arguments,
-                                     double error) {
+/// `bits` as far off as the step may be, towards `sign`.
+uint64_t ScalarEvaluator::Step::err(uint64_t bits, double sign) const {
+  double value = toDouble(bits, estimated), error = 4 * kFunctionError;
+  if (!isPower)
+    return fromDouble(value + (sign * error * std::abs(value)), estimated);
+  // A power errs with its exponent, and may vanish near the subnormals.
+  double size = std::abs(value) + FLT_MIN;
+  error *= 1 + (std::abs(std::log(size)) / 8);
+  return fromDouble(value + (sign * ((error * size) + (4 * FLT_MIN))),
+                    estimated);
+}
+
+uint64_t ScalarEvaluator::run(ArrayRef<uint64_t> arguments, const Step *erring,
+                              double sign) {
   uint64_t *next = llvm::copy(arguments, values.begin());
   for (const Step &step : steps) {
     auto [a, b, c] = step.operands;
     metUndefined |=
         step.isDefined && !step.isDefined(values[a], values[b], values[c]);
     *next = step.compute(values[a], values[b], values[c]);
-    if (step.estimated)
-      *next = fromDouble(toDouble(*next, step.estimated) * (1 + error),
-                         step.estimated);
+    if (&step == erring && std::isfinite(toDouble(*next, step.estimated)))
+      *next = step.err(*next, sign);
     ++next;
   }
   return values[result];
+}
+
+double ScalarEvaluator::findEstimateSlack(ArrayRef<uint64_t> arguments,
+                                          Type type) {
+  double slack = 0;
+  for (const Step &step : steps) {
+    if (!step.estimated)
+      continue;
+    double exact = toDouble((*this)(arguments), type), change = 0;
+    for (double sign : {-1, 1})
+      change = std::max(
+          change,
+          std::abs(toDouble(run(arguments, &step, sign), type) - exact));
+    slack += change;
+  }
+  return slack;
 }

@@ -214,9 +214,9 @@ private:
   }
 
   LogicalResult add(plan::RequireOp op) {
-    guards.push_back(format::CreateGuardDirect(out, sizes[op.getSize()],
-                                               sizes[op.getExpected()],
-                                               op.getMessage().str().c_str()));
+    guards.push_back(format::CreateGuardDirect(
+        out, sizes[op.getSize()], sizes[op.getExpected()],
+        op.getMessage().str().c_str(), op.getAtMost()));
     return success();
   }
 

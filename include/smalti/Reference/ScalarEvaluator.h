@@ -23,9 +23,12 @@ public:
   /// Reports any op that it does not know.
   static FailureOr<ScalarEvaluator> create(Region &region);
 
-  /// Each step that a device may only estimate errs by the fraction `error`.
-  uint64_t operator()(ArrayRef<uint64_t> arguments, double error = 0);
-  bool hasEstimates() const;
+  uint64_t operator()(ArrayRef<uint64_t> arguments) {
+    return run(arguments, nullptr, 0);
+  }
+  /// How far the steps that a device may only estimate can move the result,
+  /// which is a `type`.
+  double findEstimateSlack(ArrayRef<uint64_t> arguments, Type type);
   /// Whether any run so far has had a step whose result a device may choose,
   /// such as converting NaN to an integer.
   bool hasMetUndefined() const { return metUndefined; }
@@ -36,7 +39,12 @@ private:
     std::array<unsigned, 3> operands;
     /// The result's type, if a device may only estimate it.
     Type estimated;
+    bool isPower;
+
+    uint64_t err(uint64_t bits, double sign) const;
   };
+
+  uint64_t run(ArrayRef<uint64_t> arguments, const Step *erring, double sign);
 
   SmallVector<Step, 0> steps;
   /// The arguments, and then each step's result.

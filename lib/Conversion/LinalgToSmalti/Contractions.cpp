@@ -185,9 +185,8 @@ static Value findZeroPoint(ImplicitLocOpBuilder &builder, linalg::LinalgOp op,
 static void lookThroughCopies(Factor &factor) {
   while (auto copy = factor.tensor.getDefiningOp<MapOp>()) {
     SmallVector<AffineMap> maps = cast<FormOp>(*copy).getMaps();
-    if (!isIdentity(copy.getRegion()) || copy.getMaximum() ||
-        copy.getRandom() || !maps[0].isProjectedPermutation() ||
-        !maps[1].isPermutation() ||
+    if (!isIdentity(copy.getRegion()) || copy.getRows() || copy.getRandom() ||
+        !maps[0].isProjectedPermutation() || !maps[1].isPermutation() ||
         cast<RankedTensorType>(copy.getInputs()[0].getType()).getEncoding() ||
         getElementTypeOrSelf(copy.getInputs()[0]) !=
             copy.getType().getElementType())
@@ -237,15 +236,16 @@ static Operation *findProduct(linalg::LinalgOp op) {
 
 Raised smalti::raiseContraction(ImplicitLocOpBuilder &builder,
                                 linalg::LinalgOp op) {
-  Operation *product = findProduct(op);
+  Operation *product =
+      op.getNumReductionLoops() == 0 ? nullptr : findProduct(op);
   std::optional<Factor> lhs, rhs;
   if (product) {
     lhs = findFactor(builder, op, product->getOperand(0));
     rhs = findFactor(builder, op, product->getOperand(1));
   }
-  if (!lhs || !rhs)
-    return refuse(op) << "the only reduction that Smalti has is a sum of "
-                         "products of two inputs";
+  // Many sums along rows, such as those of squares, share no operand.
+  if (!lhs || !rhs || (lhs->map == rhs->map && op.getNumParallelLoops() != 0))
+    return SmallVector<Value>();
   AffineMap resultMap = op.getIndexingMapsArray().back();
   if (!lhs->map.isProjectedPermutation(/*allowZeroInResults=*/true) ||
       !rhs->map.isProjectedPermutation(/*allowZeroInResults=*/true) ||

@@ -66,15 +66,21 @@ static Raised raiseLinalg(ImplicitLocOpBuilder &builder, Operation *op) {
       .Case([&](linalg::Mmt4DOp mmt4d) { return raiseMmt4d(builder, mmt4d); })
       .Case([&](linalg::PackOp pack) { return raisePack(builder, pack); })
       .Case([&](linalg::UnPackOp pack) { return raiseUnpack(builder, pack); })
-      .Case([&](linalg::LinalgOp loops) {
-        return loops.getNumReductionLoops() == 0
-                   ? raiseElementwise(builder, loops)
-                   : raiseContraction(builder, loops);
+      .Case([&](linalg::SoftmaxOp softmax) {
+        return raiseSoftmax(builder, softmax);
       })
-      .Default([&](Operation *) -> Raised {
-        return refuse(op) << "of linalg, Smalti takes contractions, "
-                             "elementwise ops, pack and unpack";
-      });
+      .Case([&](linalg::LinalgOp loops) {
+        Raised product = raiseContraction(builder, loops);
+        return failed(product) || !product->empty()
+                   ? product
+                   : raiseLoops(builder, loops);
+      })
+      .Default(
+          [&](Operation *) -> Raised {
+            return refuse(op)
+                   << "of linalg, Smalti takes contractions, "
+                      "elementwise ops, reductions, softmax, pack and unpack";
+          });
 }
 
 static Raised raise(Operation *op, quant::QuantizedType quantized) {
@@ -152,6 +158,7 @@ static LogicalResult raiseFunction(func::FuncOp function) {
   if (hasChanged)
     eraseDeadOps(function);
   function.walk(fillEmpty);
+  storeBooleansAsBytes(function);
   return success();
 }
 

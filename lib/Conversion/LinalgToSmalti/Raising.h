@@ -4,8 +4,9 @@
 #ifndef SMALTI_LIB_CONVERSION_LINALGTOSMALTI_RAISING_H
 #define SMALTI_LIB_CONVERSION_LINALGTOSMALTI_RAISING_H
 
-#include "smalti/Dialect/Smalti/IR/Smalti.h"
+#include "smalti/Dialect/Smalti/Transforms/Sizes.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Quant/IR/QuantTypes.h"
 
@@ -24,19 +25,8 @@ inline Raised only(Value value) {
   return SmallVector<Value>{value};
 }
 
-/// Looks through `tensor.empty`, so that it can die.
-SmallVector<OpFoldResult> getSizes(OpBuilder &builder, Value tensor);
-SmallVector<OpFoldResult> getLoopSizes(OpBuilder &builder, linalg::LinalgOp op);
-/// The values of `sizes` at the `?`s of `type`.
-SmallVector<Value> getDynamicSizes(ImplicitLocOpBuilder &builder,
-                                   ShapedType type,
-                                   ArrayRef<OpFoldResult> sizes);
-OpFoldResult multiplySizes(ImplicitLocOpBuilder &builder,
-                           ArrayRef<OpFoldResult> sizes);
-Value reshape(ImplicitLocOpBuilder &builder, Value tensor, ShapedType type,
-              ArrayRef<OpFoldResult> sizes);
-/// The same elements as a tensor of `type`, which may differ in their sign and
-/// in the sizes that it knows.
+Sizes getLoopSizes(OpBuilder &builder, linalg::LinalgOp op);
+/// `tensor`, copied if it is not a `type` already.
 Value retype(ImplicitLocOpBuilder &builder, Value tensor, Type type);
 /// The tensor of rank 0 from which `scalar` was extracted, or null.
 Value getExtractedFrom(Value scalar);
@@ -46,9 +36,12 @@ Value getExtractedFrom(Value scalar);
 Value raiseScalar(ImplicitLocOpBuilder &body, Operation *op,
                   ValueRange operands);
 
+/// It gives no values for a reduction that is no product of matrices.
 Raised raiseContraction(ImplicitLocOpBuilder &builder, linalg::LinalgOp op);
 Raised raiseMmt4d(ImplicitLocOpBuilder &builder, linalg::Mmt4DOp op);
-Raised raiseElementwise(ImplicitLocOpBuilder &builder, linalg::LinalgOp op);
+/// For an elementwise op or a reduction.
+Raised raiseLoops(ImplicitLocOpBuilder &builder, linalg::LinalgOp op);
+Raised raiseSoftmax(ImplicitLocOpBuilder &builder, linalg::SoftmaxOp op);
 /// For an arith or math op on tensors.
 Raised raiseMappable(ImplicitLocOpBuilder &builder, Operation *op);
 Raised raiseFill(ImplicitLocOpBuilder &builder, Operation *op, Value scalar,
@@ -56,6 +49,8 @@ Raised raiseFill(ImplicitLocOpBuilder &builder, Operation *op, Value scalar,
 /// For the ops of other dialects that make shapes, sizes and constants. It
 /// gives no values for one that stays.
 Raised raiseShaping(ImplicitLocOpBuilder &builder, Operation *op);
+
+void storeBooleansAsBytes(func::FuncOp function);
 
 /// `type`, with any quantized elements as the integers that store them.
 Type getStorageType(Type type);

@@ -10,12 +10,6 @@
 
 using namespace smalti;
 
-SmallVector<OpFoldResult> smalti::getSizes(OpBuilder &builder, Value tensor) {
-  if (auto empty = tensor.getDefiningOp<tensor::EmptyOp>())
-    return empty.getMixedSizes();
-  return tensor::getMixedSizes(builder, tensor.getLoc(), tensor);
-}
-
 SmallVector<OpFoldResult> smalti::getLoopSizes(OpBuilder &builder,
                                                linalg::LinalgOp op) {
   SmallVector<OpFoldResult> sizes(op.getNumLoops());
@@ -32,40 +26,8 @@ SmallVector<OpFoldResult> smalti::getLoopSizes(OpBuilder &builder,
   return sizes;
 }
 
-SmallVector<Value> smalti::getDynamicSizes(ImplicitLocOpBuilder &builder,
-                                           ShapedType type,
-                                           ArrayRef<OpFoldResult> sizes) {
-  SmallVector<Value> values;
-  for (auto [dim, size] : llvm::enumerate(sizes))
-    if (type.isDynamicDim(dim))
-      values.push_back(
-          getValueOrCreateConstantIndexOp(builder, builder.getLoc(), size));
-  return values;
-}
-
-OpFoldResult smalti::multiplySizes(ImplicitLocOpBuilder &builder,
-                                   ArrayRef<OpFoldResult> sizes) {
-  AffineExpr product = builder.getAffineConstantExpr(1);
-  for (unsigned symbol : llvm::seq(sizes.size()))
-    product = product * builder.getAffineSymbolExpr(symbol);
-  return affine::makeComposedFoldedAffineApply(
-      builder, builder.getLoc(), AffineMap::get(0, sizes.size(), product),
-      sizes);
-}
-
-Value smalti::reshape(ImplicitLocOpBuilder &builder, Value tensor,
-                      ShapedType type, ArrayRef<OpFoldResult> sizes) {
-  return ReshapeOp::create(builder, type, tensor,
-                           getDynamicSizes(builder, type, sizes));
-}
-
 Value smalti::retype(ImplicitLocOpBuilder &builder, Value tensor, Type type) {
-  if (tensor.getType() == type)
-    return tensor;
-  SmallVector<OpFoldResult> sizes = getSizes(builder, tensor);
-  AffineMap identity = builder.getMultiDimIdentityMap(sizes.size());
-  return MapOp::create(builder, type, tensor, sizes, {identity, identity},
-                       buildIdentity);
+  return tensor.getType() == type ? tensor : buildCopy(builder, tensor, type);
 }
 
 Value smalti::getExtractedFrom(Value scalar) {
@@ -100,6 +62,28 @@ static Raised raise(ImplicitLocOpBuilder &builder, tensor::ReshapeOp op) {
     return refuse(op) << "its shape must be a constant, or a "
                          "'tensor.from_elements' of indices";
   return only(reshape(builder, op.getSource(), op.getType(), sizes));
+}
+
+static Raised raise(ImplicitLocOpBuilder &builder, tensor::ExtractSliceOp op) {
+  std::optional<SmallVector<int64_t>> steps =
+      getConstantIntValues(op.getMixedStrides());
+  if (!steps || llvm::is_contained(*steps, 0))
+    return refuse(op) << "its strides must be constants other than 0";
+  Value slice = SliceOp::create(builder, op.getSource(), op.getMixedOffsets(),
+                                op.getMixedSizes(), *steps);
+  llvm::SmallBitVector dropped = op.getDroppedDims();
+  if (dropped.none())
+    return only(slice);
+  Sizes kept;
+  for (auto [dim, size] : llvm::enumerate(op.getMixedSizes()))
+    if (!dropped[dim])
+      kept.push_back(size);
+  return only(reshape(builder, slice, op.getType(), kept));
+}
+
+static Raised raise(ImplicitLocOpBuilder &builder, tensor::ConcatOp op) {
+  return only(
+      ConcatOp::create(builder, op.getType(), op.getInputs(), op.getDim()));
 }
 
 static Raised raise(ImplicitLocOpBuilder &builder, tensor::CastOp op) {
@@ -168,7 +152,8 @@ static Raised raiseSize(ImplicitLocOpBuilder &builder, Operation *op) {
 Raised smalti::raiseShaping(ImplicitLocOpBuilder &builder, Operation *op) {
   return TypeSwitch<Operation *, Raised>(op)
       .Case<tensor::CollapseShapeOp, tensor::ExpandShapeOp, tensor::ReshapeOp,
-            tensor::CastOp, tensor::SplatOp, arith::ConstantOp, cf::AssertOp>(
+            tensor::ExtractSliceOp, tensor::ConcatOp, tensor::CastOp,
+            tensor::SplatOp, arith::ConstantOp, cf::AssertOp>(
           [&](auto typed) { return raise(builder, typed); })
       .Default([&](Operation *) -> Raised {
         if (op->getNumResults() == 1 && op->getResult(0).getType().isIndex())

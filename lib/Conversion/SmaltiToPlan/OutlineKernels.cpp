@@ -1,14 +1,12 @@
-#include "smalti/Dialect/Plan/IR/Plan.h"
-#include "smalti/Dialect/Smalti/IR/Smalti.h"
+#include "KernelLibrary.h"
+#include "smalti/Dialect/Smalti/Transforms/Sizes.h"
 #include "smalti/Dialect/Smalti/Transforms/Stages.h"
 #include "smalti/Passes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
-#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/IR/IRMapping.h"
 
 namespace smalti {
 #define GEN_PASS_DEF_OUTLINEKERNELS
@@ -17,26 +15,12 @@ namespace smalti {
 
 using namespace smalti;
 
-static MemRefType getBufferType(Type tensor) {
-  auto type = cast<RankedTensorType>(tensor);
-  return MemRefType::get(type.getShape(), type.getElementType(), AffineMap(),
-                         getImage(type));
-}
-
-/// `size`, an expression over `symbols`, as a value or a constant.
-static OpFoldResult materialize(ImplicitLocOpBuilder &builder, AffineExpr size,
-                                ValueRange symbols) {
-  return affine::makeComposedFoldedAffineApply(
-      builder, builder.getLoc(), AffineMap::get(0, symbols.size(), size),
-      getAsOpFoldResult(symbols));
-}
-
 /// The arguments whose memory `result` can be written into: those that its map
 /// is the last to read, each element just before it writes the same place.
 static SmallVector<int32_t> findReusableArguments(Value result) {
   SmallVector<int32_t> numbers;
   auto map = result.getDefiningOp<MapOp>();
-  if (!map || map.getMaximum())
+  if (!map || map.getRows())
     return numbers;
   SmallVector<AffineMap> maps = cast<FormOp>(*map).getMaps();
   for (BlockArgument argument : map->getBlock()->getArguments()) {
@@ -44,7 +28,7 @@ static SmallVector<int32_t> findReusableArguments(Value result) {
       if (use.getOwner() == map)
         return maps[use.getOperandNumber()] == maps.back();
       return isa<tensor::DimOp>(use.getOwner()) ||
-             (!isa<ReshapeOp>(use.getOwner()) &&
+             (!isa<ReshapeOp, SliceOp, GatherOp>(use.getOwner()) &&
               use.getOwner()->isBeforeInBlock(map));
     };
     auto type = dyn_cast<RankedTensorType>(argument.getType());
@@ -58,71 +42,51 @@ static SmallVector<int32_t> findReusableArguments(Value result) {
   return numbers;
 }
 
+/// The concatenation into which `op` writes its result, or null.
+static ConcatOp findWhole(Operation *op) {
+  auto map = dyn_cast_if_present<MapOp>(op);
+  if (!map || !map->hasOneUse() || map.getNeededFrom() ||
+      (!map.getRows() &&
+       cast<FormOp>(op).getResultLayout().hasPadding(map.getStaticSizes())))
+    return nullptr;
+  return dyn_cast<ConcatOp>(*map->user_begin());
+}
+
+/// Has each part come from a map of its own, just before the concatenation.
+static void prepareParts(ConcatOp op) {
+  ImplicitLocOpBuilder builder(op.getLoc(), op);
+  for (OpOperand &part : op.getPartsMutable())
+    if (!findWhole(part.get().getDefiningOp()))
+      part.set(buildCopy(builder, part.get(), part.get().getType()));
+  for (Value part : op.getParts())
+    part.getDefiningOp()->moveBefore(op);
+}
+
+/// What serves only as a result is written in each call, with no copy.
+static Stage findStage(Value tensor) {
+  return llvm::all_of(tensor.getUsers(), llvm::IsaPred<func::ReturnOp>)
+             ? Stage::Call
+             : getStage(tensor);
+}
+
+/// Gives each result a buffer of its own, which a kernel writes.
+static void prepareResults(func::ReturnOp op) {
+  ImplicitLocOpBuilder builder(op.getLoc(), op);
+  DenseSet<Value> returned;
+  SmallVector<OpOperand *> copied;
+  for (OpOperand &result : op->getOpOperands()) {
+    Value written = result.get();
+    while (auto reshape = written.getDefiningOp<ReshapeOp>())
+      written = reshape.getSource();
+    if (!isa_and_present<FormOp, ConcatOp>(written.getDefiningOp()) ||
+        findStage(written) != Stage::Call || !returned.insert(written).second)
+      copied.push_back(&result);
+  }
+  for (OpOperand *result : copied)
+    result->set(buildCopy(builder, result->get(), result->get().getType()));
+}
+
 namespace {
-
-/// The module's kernels, of which no two are equal.
-class KernelLibrary {
-public:
-  explicit KernelLibrary(ModuleOp module) : symbols(module) {}
-
-  /// A kernel that computes `op`, whose loop sizes are `sizes` in terms of
-  /// `sizeCount` symbols. It is placed before `user`.
-  plan::KernelOp getKernel(FormOp op, ArrayRef<AffineExpr> sizes,
-                           unsigned sizeCount, Operation *user) {
-    plan::KernelOp kernel = createKernel(op, sizes, sizeCount);
-    std::string text;
-    llvm::raw_string_ostream stream(text);
-    kernel.print(stream, OpPrintingFlags().printGenericOpForm());
-    auto [entry, isNew] = kernels.try_emplace(text, kernel);
-    if (!isNew) {
-      kernel.erase();
-      return entry->second;
-    }
-    kernel.setSymName(
-        (kernel.getSymName() + "_" + Twine(kernels.size() - 1)).str());
-    symbols.insert(kernel, user->getIterator());
-    return kernel;
-  }
-
-private:
-  static plan::KernelOp createKernel(FormOp op, ArrayRef<AffineExpr> sizes,
-                                     unsigned sizeCount) {
-    ImplicitLocOpBuilder builder(op.getLoc(), op.getContext());
-    SmallVector<Type> arguments(op.getInputs().getTypes());
-    SmallVector<Type> buffers = llvm::map_to_vector(
-        arguments, [](Type type) -> Type { return getBufferType(type); });
-    arguments.append(sizeCount, builder.getIndexType());
-    buffers.append(sizeCount, builder.getIndexType());
-
-    auto kernel = plan::KernelOp::create(
-        builder, isa<MapOp>(op) ? "map" : "matmul",
-        builder.getFunctionType(buffers, getBufferType(op.getResultType())),
-        /*product_sizes=*/nullptr);
-    if (isa<ContractionOp>(op))
-      kernel.setProductSizes(
-          AffineMap::get(0, sizeCount, sizes, op.getContext()));
-    builder.createBlock(&kernel.getVariants());
-    auto variant = plan::VariantOp::create(builder, TypeRange(), ValueRange());
-    Block *body = builder.createBlock(
-        &variant.getRegion(), {}, arguments,
-        SmallVector<Location>(arguments.size(), op.getLoc()));
-
-    SmallVector<Value> operands(body->getArguments().drop_back(sizeCount));
-    for (auto [size, staticSize] : llvm::zip_equal(sizes, op.getStaticSizes()))
-      if (ShapedType::isDynamic(staticSize))
-        operands.push_back(getValueOrCreateConstantIndexOp(
-            builder, op.getLoc(),
-            materialize(builder, size,
-                        body->getArguments().take_back(sizeCount))));
-    Operation *form = builder.clone(*op);
-    form->setOperands(operands);
-    plan::YieldOp::create(builder, form->getResults());
-    return kernel;
-  }
-
-  SymbolTable symbols;
-  llvm::StringMap<plan::KernelOp> kernels;
-};
 
 /// Rewrites one function from tensors to buffers. Every size is tracked as an
 /// expression whose symbols are the run-time dimensions of the arguments.
@@ -134,6 +98,8 @@ public:
 
   LogicalResult run() {
     Block &tensorBody = function.front();
+    llvm::for_each(llvm::to_vector(function.getOps<ConcatOp>()), prepareParts);
+    prepareResults(cast<func::ReturnOp>(tensorBody.back()));
     bindArguments(tensorBody);
     for (Operation &op : tensorBody) {
       builder.setLoc(op.getLoc());
@@ -148,43 +114,39 @@ public:
   }
 
 private:
-  struct Buffer {
-    Value memref;
-    SmallVector<AffineExpr> shape;
-    /// What an error calls it.
-    std::string name;
-  };
-
   void bindArguments(Block &tensorBody) {
     Block *body = builder.createBlock(&function.getBody(), function.end());
+    auto addSymbol = [&](Value size) {
+      symbols.push_back(size);
+      return builder.getAffineSymbolExpr(symbols.size() - 1);
+    };
     for (BlockArgument tensor : tensorBody.getArguments()) {
       if (tensor.getType().isIndex()) {
-        sizes[tensor] = builder.getAffineSymbolExpr(symbols.size());
-        symbols.push_back(body->addArgument(tensor.getType(), tensor.getLoc()));
+        sizes.values[tensor] =
+            addSymbol(body->addArgument(tensor.getType(), tensor.getLoc()));
         continue;
       }
       MemRefType type = getBufferType(tensor.getType());
-      Buffer &buffer = buffers[tensor];
-      buffer.memref = body->addArgument(type, tensor.getLoc());
-      buffer.name = "input " + std::to_string(tensor.getArgNumber());
-      for (auto [axis, size] : llvm::enumerate(type.getShape())) {
-        if (ShapedType::isStatic(size)) {
-          buffer.shape.push_back(builder.getAffineConstantExpr(size));
-          continue;
-        }
-        buffer.shape.push_back(builder.getAffineSymbolExpr(symbols.size()));
-        symbols.push_back(memref::DimOp::create(builder, buffer.memref, axis));
-      }
+      Value memref = buffers[tensor] = body->addArgument(type, tensor.getLoc());
+      Extents &shape = sizes.shapes[tensor];
+      for (auto [axis, size] : llvm::enumerate(type.getShape()))
+        shape.push_back(
+            ShapedType::isStatic(size)
+                ? builder.getAffineConstantExpr(size)
+                : addSymbol(memref::DimOp::create(builder, memref, axis)));
     }
   }
 
   LogicalResult plan(Operation *op) {
     if (llvm::any_of(op->getResultTypes(), hasLayout))
       return op->emitError("run --smalti-materialize-layouts before outlining");
+    if (!isa<FormOp, SliceOp, GatherOp, tensor::DimOp>(op) &&
+        llvm::any_of(op->getOperands(), isWindow))
+      return op->emitError("run --smalti-reduce-to-forms before outlining");
     return TypeSwitch<Operation *, LogicalResult>(op)
         .Case<arith::ConstantOp, tensor::DimOp, affine::AffineApplyOp,
-              plan::RequireOp, ReshapeOp, FormOp, func::ReturnOp>(
-            [&](auto typed) { return planOp(typed); })
+              plan::RequireOp, ReshapeOp, SliceOp, GatherOp, IotaOp, ConcatOp,
+              FormOp, func::ReturnOp>([&](auto typed) { return planOp(typed); })
         .Default([](Operation *other) -> LogicalResult {
           return other->emitOpError(
               "is not an inner form, so it has no kernel");
@@ -194,146 +156,183 @@ private:
   LogicalResult planOp(arith::ConstantOp op) {
     if (auto value = dyn_cast<DenseElementsAttr>(op.getValue())) {
       MemRefType type = getBufferType(op.getType());
-      buffers[op] = {plan::ConstantOp::create(builder, type, value),
-                     getAffineConstantExprs(type.getShape(), op.getContext()),
-                     "a constant"};
+      buffers[op] = plan::ConstantOp::create(builder, type, value);
+      sizes.shapes[op] =
+          getAffineConstantExprs(type.getShape(), op.getContext());
     } else if (std::optional<int64_t> size =
                    getConstantIntValue(op.getValue())) {
-      sizes[op] = builder.getAffineConstantExpr(*size);
+      sizes.values[op] = builder.getAffineConstantExpr(*size);
     }
     return success();
   }
 
   LogicalResult planOp(tensor::DimOp op) {
-    ArrayRef<AffineExpr> shape = buffers[op.getSource()].shape;
+    Extents shape = getShape(op.getSource());
     auto axis = static_cast<uint64_t>(op.getConstantIndex().value_or(-1));
     if (axis >= shape.size())
       return op.emitOpError("must name one of the tensor's dimensions");
-    sizes[op] = shape[axis];
+    sizes.values[op] = shape[axis];
     return success();
   }
 
   LogicalResult planOp(affine::AffineApplyOp op) {
-    SmallVector<AffineExpr> operands = llvm::map_to_vector(
-        op.getOperands(), [&](Value size) { return sizes[size]; });
+    Extents operands = sizes.get(getAsOpFoldResult(op.getOperands()));
     unsigned dims = op.getMap().getNumDims();
-    sizes[op] = op.getMap().getResult(0).replaceDimsAndSymbols(
+    sizes.values[op] = op.getMap().getResult(0).replaceDimsAndSymbols(
         ArrayRef(operands).take_front(dims),
         ArrayRef(operands).drop_front(dims));
     return success();
   }
 
   LogicalResult planOp(plan::RequireOp op) {
-    require(sizes[op.getSize()], sizes[op.getExpected()], op.getMessage());
+    require(sizes.get(op.getSize()), sizes.get(op.getExpected()),
+            op.getMessage(), op.getAtMost());
     return success();
   }
 
-  SmallVector<AffineExpr> getExprs(ArrayRef<OpFoldResult> mixed) {
-    return llvm::map_to_vector(mixed, [&](OpFoldResult size) {
-      return isa<Value>(size)
-                 ? sizes[cast<Value>(size)]
-                 : builder.getAffineConstantExpr(*getConstantIntValue(size));
-    });
+  LogicalResult planOp(ReshapeOp op) {
+    Extents shape = sizes.get(op.getMixedSizes());
+    require(count(getShape(op.getSource())), count(shape),
+            "the number of elements of " + describe(op.getSource()));
+    Value source = buffers[op.getSource()];
+    buffers[op] =
+        plan::ViewOp::create(builder, getBufferType(op.getType()), source,
+                             getDynamicValues(op.getType(), shape));
+    sizes.shapes[op] = shape;
+    return success();
   }
 
-  LogicalResult planOp(ReshapeOp op) {
-    const Buffer source = buffers[op.getSource()];
-    SmallVector<AffineExpr> shape = getExprs(op.getMixedSizes());
-    auto count = [&](ArrayRef<AffineExpr> extents) {
-      return llvm::product_of(extents, builder.getAffineConstantExpr(1));
-    };
-    require(count(source.shape), count(shape),
-            "the number of elements of " + source.name);
-    SmallVector<Value> dynamicSizes;
-    for (Value size : op.getSizes())
-      dynamicSizes.push_back(getValue(sizes[size]));
-    buffers[op] = {plan::ViewOp::create(builder, getBufferType(op.getType()),
-                                        source.memref, dynamicSizes),
-                   shape, source.name + ", reshaped,"};
+  LogicalResult planOp(SliceOp op) {
+    Extents shape = sizes.get(op.getSizes());
+    for (auto [dim, extent, start, size, step] :
+         llvm::enumerate(getShape(op.getSource()), sizes.get(op.getStarts()),
+                         shape, op.getSteps())) {
+      if (size == 0)
+        continue;
+      AffineExpr first = start, last = start + ((size - 1) * step);
+      if (step < 0)
+        std::swap(first, last);
+      std::string place =
+          (" dimension " + Twine(dim) + " of " + describe(op.getSource()))
+              .str();
+      require(-size, size * 0, "the negated size of a slice of" + place,
+              /*atMost=*/true);
+      require(-first, size * 0, "the reach of a slice before" + place,
+              /*atMost=*/true);
+      require(last + 1, extent, "the end of a slice of" + place,
+              /*atMost=*/true);
+    }
+    sizes.shapes[op] = shape;
+    return success();
+  }
+
+  LogicalResult planOp(GatherOp op) {
+    Extents shape = getShape(op.getSource()),
+            picked = getShape(op.getIndices());
+    AffineExpr extent = shape[op.getAxis()], indices = count(picked);
+    if (extent == 0 || !isa<AffineConstantExpr>(extent))
+      require(indices, indices * extent,
+              "the number of indices into an empty dimension of " +
+                  describe(op.getSource()),
+              /*atMost=*/true);
+    shape.insert(shape.erase(&shape[op.getAxis()]), picked.begin(),
+                 picked.end());
+    sizes.shapes[op] = shape;
+    return success();
+  }
+
+  LogicalResult planOp(IotaOp op) {
+    AffineExpr size = sizes.get(op.getSize());
+    if (op.getType().getElementType().isInteger(32))
+      require(size, builder.getAffineConstantExpr(int64_t{1} << 31),
+              "the size of an iota of i32", /*atMost=*/true);
+    sizes.shapes[op] = {size};
+    return success();
+  }
+
+  LogicalResult planOp(ConcatOp op) {
+    Extents shape = getShape(op.getParts().front());
+    AffineExpr &length = shape[op.getAxis()] = builder.getAffineConstantExpr(0);
+    SmallVector<Part> parts;
+    for (Value tensor : op.getParts()) {
+      Part &part = parts.emplace_back(op, Extents(shape.size(), length * 0));
+      part.starts[op.getAxis()] = length;
+      for (auto [axis, size] : llvm::enumerate(getShape(tensor))) {
+        if (axis == op.getAxis())
+          length = length + size;
+        else
+          require(size, shape[axis],
+                  "dimension " + Twine(axis) + " of a part to be joined");
+      }
+    }
+    setShape(op, shape);
+    allocate(op);
+    for (auto [tensor, part] : llvm::zip_equal(op.getParts(), parts))
+      dispatch(tensor.getDefiningOp<FormOp>(), op, part);
     return success();
   }
 
   LogicalResult planOp(FormOp op) {
-    SmallVector<AffineExpr> loops = getExprs(op.getSizes());
+    Extents loops = sizes.get(op.getSizes());
     for (AffineExpr size : loops)
       if (auto constant = dyn_cast<AffineConstantExpr>(size);
           constant &&
           (constant.getValue() < 0 || constant.getValue() > kMaxElements))
         return emitError(op.getLoc())
                << "expected a size from 0 to 2^44, not " << constant.getValue();
-    SmallVector<Value> inputs;
-    for (auto [index, tensor] : llvm::enumerate(op.getInputs())) {
-      const Buffer &input = buffers[tensor];
-      requireShape(input, op.getInputLayout(index), loops);
-      inputs.push_back(input.memref);
+    for (auto [index, tensor] : llvm::enumerate(op.getInputs()))
+      requireShape(tensor, op.getInputLayout(index), loops);
+    Value result = op->getResult(0);
+    Layout layout = op.getResultLayout();
+    setShape(result, llvm::map_to_vector(layout.getFactors(),
+                                         [&](Layout::Factor factor) {
+                                           return getExtent(factor, loops);
+                                         }));
+    if (!findWhole(op)) {
+      allocate(result);
+      dispatch(op, result, {});
     }
-    Buffer result = allocate(op, loops);
-
-    // The kernel takes only the symbols that it uses, numbered as it meets
-    // them.
-    SmallVector<Value> used;
-    DenseMap<AffineExpr, AffineExpr> renumbered;
-    for (AffineExpr &size : loops) {
-      size.walk([&](AffineExpr part) {
-        if (auto symbol = dyn_cast<AffineSymbolExpr>(part);
-            symbol && !renumbered.contains(symbol)) {
-          renumbered[symbol] = builder.getAffineSymbolExpr(used.size());
-          used.push_back(symbols[symbol.getPosition()]);
-        }
-      });
-      size = size.replace(renumbered);
-    }
-    plan::KernelOp kernel = library.getKernel(op, loops, used.size(), function);
-    plan::DispatchOp::create(builder, kernel.getSymName(), inputs, used,
-                             result.memref, findStage(op->getResult(0)));
-    buffers[op->getResult(0)] = std::move(result);
     return success();
   }
 
-  /// What serves only as a result is written in each call, with no copy.
-  static Stage findStage(Value tensor) {
-    return llvm::all_of(tensor.getUsers(), llvm::IsaPred<func::ReturnOp>)
-               ? Stage::Call
-               : getStage(tensor);
-  }
-
-  /// Each result needs a buffer of its own that a kernel writes.
   LogicalResult planOp(func::ReturnOp op) {
     SmallVector<Value> results;
-    DenseSet<Value> returned;
     for (Value tensor : op.getOperands()) {
-      Value memref = buffers[tensor].memref;
-      Value written = tensor;
-      while (auto reshape = written.getDefiningOp<ReshapeOp>())
-        written = reshape.getSource();
-      if (!written.getDefiningOp<FormOp>() ||
-          findStage(written) != Stage::Call || !returned.insert(written).second)
-        memref = copy(tensor, op);
-      else if (SmallVector<int32_t> reusable = findReusableArguments(tensor);
-               !reusable.empty())
+      if (SmallVector<int32_t> reusable = findReusableArguments(tensor);
+          !reusable.empty())
         function.setResultAttr(results.size(), plan::kInPlaceAttrName,
                                builder.getDenseI32ArrayAttr(reusable));
-      results.push_back(memref);
+      results.push_back(buffers[tensor]);
     }
     func::ReturnOp::create(builder, results);
     return success();
   }
 
-  Value copy(Value tensor, Operation *user) {
-    ImplicitLocOpBuilder before(user->getLoc(), user);
-    auto type = cast<RankedTensorType>(tensor.getType());
-    SmallVector<OpFoldResult> shape;
-    for (int64_t axis : llvm::seq(type.getRank())) {
-      shape.push_back(
-          tensor::getMixedSize(before, user->getLoc(), tensor, axis));
-      if (auto size = dyn_cast<Value>(shape.back()))
-        sizes[size] = buffers[tensor].shape[axis];
-    }
-    AffineMap identity = before.getMultiDimIdentityMap(type.getRank());
-    auto map = MapOp::create(before, type, tensor, shape, {identity, identity},
-                             buildIdentity);
-    (void)planOp(cast<FormOp>(*map));
-    return buffers[map].memref;
+  void dispatch(FormOp op, Value result, const Part &part) {
+    KernelUse use = library.getKernel(op, sizes, part);
+    plan::DispatchOp::create(
+        builder, use.kernel.getSymName(),
+        llvm::map_to_vector(
+            use.tensors, [&](Value tensor) { return buffers.lookup(tensor); }),
+        llvm::map_to_vector(use.symbols,
+                            [&](unsigned number) { return symbols[number]; }),
+        buffers[result], findStage(result));
+  }
+
+  /// What an error calls it.
+  static std::string describe(Value tensor) {
+    if (auto argument = dyn_cast<BlockArgument>(tensor))
+      return "input " + std::to_string(argument.getArgNumber());
+    if (auto reshape = tensor.getDefiningOp<ReshapeOp>())
+      return describe(reshape.getSource()) + ", reshaped,";
+    return tensor.getDefiningOp<arith::ConstantOp>() ? "a constant"
+                                                     : "an intermediate result";
+  }
+
+  Extents getShape(Value tensor) const { return sizes.shapes.lookup(tensor); }
+
+  AffineExpr count(ArrayRef<AffineExpr> extents) {
+    return llvm::product_of(extents, builder.getAffineConstantExpr(1));
   }
 
   AffineExpr getExtent(Layout::Factor factor, ArrayRef<AffineExpr> loops) {
@@ -341,54 +340,63 @@ private:
                             : builder.getAffineConstantExpr(factor.block);
   }
 
-  Value getValue(AffineExpr size) {
-    return getValueOrCreateConstantIndexOp(builder, builder.getLoc(),
-                                           materialize(builder, size, symbols));
+  SmallVector<Value> getDynamicValues(ShapedType type, const Extents &shape) {
+    SmallVector<Value> values;
+    for (auto [axis, size] : llvm::enumerate(shape))
+      if (type.isDynamicDim(axis))
+        values.push_back(materialize(builder, size, symbols));
+    return values;
   }
 
-  void require(AffineExpr size, AffineExpr expected, const Twine &what) {
-    if (size != expected && required.insert({size, expected}).second)
-      plan::RequireOp::create(builder, getValue(size), getValue(expected),
-                              what.str());
+  void require(AffineExpr size, AffineExpr expected, const Twine &what,
+               bool atMost = false) {
+    auto room = dyn_cast<AffineConstantExpr>(expected - size);
+    if (size == expected || (atMost && room && room.getValue() >= 0) ||
+        !required.insert({size, expected, atMost}).second)
+      return;
+    Value actual = materialize(builder, size, symbols);
+    plan::RequireOp::create(builder, actual,
+                            materialize(builder, expected, symbols), what.str(),
+                            atMost);
   }
 
-  void requireShape(const Buffer &buffer, const Layout &layout,
+  void requireShape(Value tensor, const Layout &layout,
                     ArrayRef<AffineExpr> loops) {
-    auto type = cast<MemRefType>(buffer.memref.getType());
-    for (auto [axis, factor] : llvm::enumerate(layout.getFactors()))
+    auto type = cast<ShapedType>(tensor.getType());
+    for (auto [axis, factor, size] :
+         llvm::enumerate(layout.getFactors(), getShape(tensor)))
       if (factor.dim != Layout::kNoDim || type.isDynamicDim(axis))
-        require(buffer.shape[axis], getExtent(factor, loops),
-                "dimension " + Twine(axis) + " of " + buffer.name);
+        require(size, getExtent(factor, loops),
+                "dimension " + Twine(axis) + " of " + describe(tensor));
   }
 
-  Buffer allocate(FormOp op, ArrayRef<AffineExpr> loops) {
-    MemRefType type = getBufferType(op.getResultType());
-    Buffer result{nullptr, {}, "an intermediate result"};
-    SmallVector<Value> dynamicSizes;
-    Layout layout = op.getResultLayout();
-    for (auto [axis, factor] : llvm::enumerate(layout.getFactors())) {
-      AffineExpr extent = getExtent(factor, loops);
-      if (type.isDynamicDim(axis)) {
-        dynamicSizes.push_back(getValue(extent));
-      } else {
-        AffineExpr declared =
-            builder.getAffineConstantExpr(type.getDimSize(axis));
-        require(std::exchange(extent, declared), declared,
-                "dimension " + Twine(axis) + " of " + result.name);
-      }
-      result.shape.push_back(extent);
+  /// Holds `shape` to the sizes that the tensor's type declares.
+  void setShape(Value tensor, Extents shape) {
+    auto type = cast<ShapedType>(tensor.getType());
+    for (auto [axis, extent] : llvm::enumerate(shape)) {
+      if (type.isDynamicDim(axis))
+        continue;
+      AffineExpr declared =
+          builder.getAffineConstantExpr(type.getDimSize(axis));
+      require(std::exchange(extent, declared), declared,
+              "dimension " + Twine(axis) + " of " + describe(tensor));
     }
-    result.memref = memref::AllocOp::create(builder, type, dynamicSizes);
-    return result;
+    sizes.shapes[tensor] = std::move(shape);
+  }
+
+  void allocate(Value tensor) {
+    MemRefType type = getBufferType(tensor.getType());
+    buffers[tensor] = memref::AllocOp::create(
+        builder, type, getDynamicValues(type, getShape(tensor)));
   }
 
   func::FuncOp function;
   KernelLibrary &library;
   ImplicitLocOpBuilder builder;
   SmallVector<Value> symbols;
-  DenseMap<Value, Buffer> buffers;
-  DenseMap<Value, AffineExpr> sizes;
-  DenseSet<std::pair<AffineExpr, AffineExpr>> required;
+  SymbolicSizes sizes;
+  DenseMap<Value, Value> buffers;
+  DenseSet<std::tuple<AffineExpr, AffineExpr, int>> required;
 };
 
 struct OutlineKernels : smalti::impl::OutlineKernelsBase<OutlineKernels> {

@@ -1,7 +1,8 @@
+#include "MapTiling.h"
 #include "Product.h"
+#include "Windows.h"
 #include "smalti/Passes.h"
 
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -17,30 +18,6 @@ using namespace smalti;
 
 /// Leaves 32-bit indices room to run a tile past the end without wrapping.
 static constexpr int64_t kMaxNarrowIndex = (int64_t{1} << 31) - (1 << 24);
-
-/// `size` in terms of the kernel's sizes, which are the block's last arguments.
-static std::optional<Index> getIndex(OpFoldResult size, unsigned firstSize) {
-  if (std::optional<int64_t> constant = getConstantIntValue(size))
-    return Index(*constant);
-  MLIRContext *context = cast<Value>(size).getContext();
-  if (auto argument = dyn_cast<BlockArgument>(cast<Value>(size)))
-    return Index(
-        getAffineSymbolExpr(argument.getArgNumber() - firstSize, context));
-  auto apply = cast<Value>(size).getDefiningOp<affine::AffineApplyOp>();
-  if (!apply)
-    return std::nullopt;
-  SmallVector<AffineExpr> operands;
-  for (Value operand : apply.getOperands()) {
-    std::optional<Index> index = getIndex(operand, firstSize);
-    if (!index)
-      return std::nullopt;
-    operands.push_back(index->getExpr(context));
-  }
-  unsigned dims = apply.getMap().getNumDims();
-  return Index(apply.getMap().getResult(0).replaceDimsAndSymbols(
-      ArrayRef(operands).take_front(dims),
-      ArrayRef(operands).drop_front(dims)));
-}
 
 namespace {
 /// The calls that one variant of a kernel serves.
@@ -63,15 +40,16 @@ using Conditions = llvm::SmallSetVector<AffineExpr, 4>;
 static constexpr int64_t kAlignedSize = 32;
 
 /// Adds what must be at least 0 for `specialty` to hold.
-static FailureOr<Operands> getOperands(FormOp op, unsigned inputCount,
-                                       Block &body, const Specialty &specialty,
+static FailureOr<Operands> getOperands(FormOp op,
+                                       const KernelArguments &arguments,
+                                       const Specialty &specialty,
                                        Conditions &conditions) {
   Operands operands;
   Layout result = op.getResultLayout();
   for (auto [dim, size] : llvm::enumerate(op.getSizes())) {
-    std::optional<Index> index = getIndex(size, inputCount);
-    if (!index)
-      return op.emitOpError("has a size that is not an affine.apply");
+    FailureOr<Index> index = arguments.getIndex(size);
+    if (failed(index))
+      return failure();
     size_t fromLast = op.getStaticSizes().size() - 1 - dim;
     if (specialty.isAligned && fromLast < 2 && !index->isConstant()) {
       conditions.insert(
@@ -90,13 +68,14 @@ static FailureOr<Operands> getOperands(FormOp op, unsigned inputCount,
                                   : *index);
   }
   for (auto [index, input] : llvm::enumerate(op.getInputs())) {
-    auto argument = dyn_cast<BlockArgument>(input);
-    if (!argument)
-      return op.emitOpError("must read only the kernel's arguments");
-    operands.inputs.push_back(
-        View::get(body.getArgument(argument.getArgNumber()),
-                  cast<ShapedType>(input.getType()), op.getInputLayout(index),
-                  operands.sizes));
+    if (!isa<BlockArgument>(input) && !op.readsWindows(index))
+      return op.emitOpError(
+          "must read its factors and any seed from arguments");
+    FailureOr<View> view =
+        arguments.getView(input, op.getInputLayout(index), operands.sizes);
+    if (failed(view))
+      return failure();
+    operands.inputs.push_back(*view);
   }
   if (auto map = dyn_cast<MapOp>(*op); map && map.getRandom()) {
     View &bits = operands.inputs.back();
@@ -107,8 +86,11 @@ static FailureOr<Operands> getOperands(FormOp op, unsigned inputCount,
                   Layout::getRowMajor(operands.sizes.size()), operands.sizes);
     bits.isRandom = true;
   }
-  operands.output = View::get(body.getArgument(inputCount), op.getResultType(),
-                              result, operands.sizes);
+  FailureOr<View> output = arguments.getOutput(
+      op, op->getParentOfType<plan::VariantOp>().getPartAttr(), operands.sizes);
+  if (failed(output))
+    return failure();
+  operands.output = *output;
   return operands;
 }
 
@@ -173,17 +155,14 @@ static std::string explain(FormOp op, const Specialty &specialty,
 /// suffice. Where that depends on the call, the last variant has a copy with
 /// wide ones.
 static LogicalResult chooseIndexWidth(plan::VariantOp variant,
-                                      const Operands &operands,
-                                      const Launch &launch, bool isLast,
-                                      Conditions &conditions) {
+                                      Operands &operands, const Launch &launch,
+                                      bool isLast, Conditions &conditions) {
   plan::TargetAttr target = plan::getTarget(variant);
   Indices extremes = {launch.tasks * launch.workgroupSize};
   extremes.append(operands.padded);
-  for (const View &view :
-       llvm::concat<const View>(operands.inputs, ArrayRef(operands.output)))
-    if (!view.axes.empty())
-      extremes.push_back(view.axes[0].extent * view.axes[0].stride *
-                         llvm::divideCeilSigned(view.getElementBits(), 8));
+  for (const View *view : listViews(operands))
+    extremes.push_back(view->capacity *
+                       llvm::divideCeilSigned(view->getElementBits(), 8));
 
   for (Index extreme : extremes) {
     if (!extreme.isConstant()) {
@@ -227,8 +206,8 @@ static LogicalResult generate(plan::VariantOp variant,
   if (auto contraction = dyn_cast<ContractionOp>(*op))
     resolveCopy(contraction, specialty.readsCopy);
   Conditions conditions;
-  FailureOr<Operands> operands =
-      getOperands(op, kernel.getNumBuffers() - 1, body, specialty, conditions);
+  FailureOr<Operands> operands = getOperands(
+      op, {body, kernel.getNumBuffers() - 1}, specialty, conditions);
   if (failed(operands))
     return failure();
   auto map = dyn_cast<MapOp>(*op);
@@ -238,11 +217,11 @@ static LogicalResult generate(plan::VariantOp variant,
         (needed[1] - 1 - operands->sizes[needed[0]]).getExpr(op.getContext()));
   }
   FailureOr<Launch> launch =
-      specialty.isIdle   ? Launch{0, target.isCpu() ? 0 : 1, 0, ""}
-      : !map             ? generateProduct(builder, cast<ContractionOp>(*op),
-                                           specialty.config, *operands)
-      : map.getMaximum() ? generateMaximum(builder, map, *operands)
-                         : generateMap(builder, map, *operands);
+      specialty.isIdle ? Launch{0, target.isCpu() ? 0 : 1, 0, ""}
+      : !map           ? generateProduct(builder, cast<ContractionOp>(*op),
+                                         specialty.config, *operands)
+      : map.getRows()  ? generateRows(builder, map, *operands)
+                       : generateMap(builder, map, *operands);
   if (failed(launch))
     return failure();
   plan::YieldOp::create(builder);
@@ -253,6 +232,7 @@ static LogicalResult generate(plan::VariantOp variant,
     variant.setExplanation(explain(op, specialty, *launch));
   variant.setWorkgroupSize(launch->workgroupSize);
   variant.setSubgroupSize(launch->subgroupSize);
+  variant.removePartAttr();
   tensorBody.erase();
   if (!target.isCpu() && failed(chooseIndexWidth(variant, *operands, *launch,
                                                  specialty.isLast, conditions)))

@@ -30,9 +30,11 @@ struct Launch {
 /// The workgroup size of a kernel whose invocations do not cooperate.
 int64_t getPlainWorkgroupSize(const KernelBuilder &builder);
 
+/// An odd number of 4-bit elements leaves half a byte, which worker 0 clears.
+void clearLastNibble(KernelBuilder &builder, const View &output, Index worker);
+
 Launch generateMap(KernelBuilder &builder, MapOp op, Operands operands);
-Launch generateMaximum(KernelBuilder &builder, MapOp op,
-                       const Operands &operands);
+Launch generateRows(KernelBuilder &builder, MapOp op, Operands operands);
 
 } // namespace smalti
 

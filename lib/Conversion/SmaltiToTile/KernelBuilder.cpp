@@ -137,8 +137,10 @@ Values KernelBuilder::loop(Index count, ValueRange initial,
                                initial);
   InsertionGuard guard(*this);
   setInsertionPointToStart(op.getBody());
-  scf::YieldOp::create(
-      *this, body(wrap(op.getInductionVar()), op.getRegionIterArgs()));
+  Values next = body(wrap(op.getInductionVar()), op.getRegionIterArgs());
+  // A loop that carries nothing has its terminator already.
+  if (!next.empty())
+    scf::YieldOp::create(*this, next);
   return op.getResults();
 }
 

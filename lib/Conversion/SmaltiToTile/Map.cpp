@@ -88,11 +88,9 @@ int64_t smalti::getPlainWorkgroupSize(const KernelBuilder &builder) {
                         builder.getTarget().getLimit("workgroup-size"));
 }
 
-/// An odd number of 4-bit elements leaves half a byte, which is made zero.
-static void clearLastNibble(KernelBuilder &builder, const View &output,
-                            Index worker) {
-  Index elements =
-      output.axes.empty() ? 1 : output.axes[0].extent * output.axes[0].stride;
+void smalti::clearLastNibble(KernelBuilder &builder, const View &output,
+                             Index worker) {
+  Index elements = output.capacity;
   if (output.getElementBits() != 4 || elements.isMultipleOf(2))
     return;
   builder.ifLess(worker, elements.mod(2), [&] {
@@ -124,13 +122,12 @@ static void prefetch(KernelBuilder &builder, const TileMap &map,
                      const Tile &tile, unsigned dim) {
   constexpr int64_t kTilesAhead = 4, kBytesAhead = 4096, kManyStreams = 4;
   auto ask = [&](const View &view, int64_t maxStreams) {
-    if (view.isRandom || view.axes.empty() ||
-        view.memory.getDefiningOp<tile::AllocOp>() ||
+    if (view.isRandom || view.axes.empty() || !view.picks.empty() ||
+        !view.memory || view.memory.getDefiningOp<tile::AllocOp>() ||
         !view.isDistinctOver(tile))
       return;
     int64_t streams = std::ssize(view.findRuns(tile, INT64_MAX));
-    Index bits =
-        view.axes[0].extent * view.axes[0].stride * view.getElementBits();
+    Index bits = view.capacity * view.getElementBits();
     bool isCached =
         bits.isConstant() &&
         bits.getConstant() / 8 <= builder.getTarget().getLimit("l2-bytes");
@@ -210,7 +207,7 @@ public:
         inner.push_back({dim, block[dim] / tile[dim], tile[dim]});
 
     for (View &input : map.inputs)
-      if (input.axes.empty())
+      if (input.isUniform())
         input.preloaded = input.load(builder, {}).front();
     for (auto [size, padded, extent] :
          llvm::zip_equal(operands.sizes, operands.padded, tile))
@@ -233,7 +230,7 @@ private:
 
   /// Whether the view is better reached through a copy of each block.
   bool needsCopy(const View &view) const {
-    if (view.isRandom || view.isImage || view.axes.empty() ||
+    if (view.isRandom || view.isImage || view.isWindow || view.axes.empty() ||
         !isFullSize(operands, view) ||
         llvm::any_of(view.axes, [](const View::Axis &axis) {
           return axis.dim == Layout::kNoDim;
@@ -409,6 +406,6 @@ Launch smalti::generateMap(KernelBuilder &builder, MapOp op,
   if (llvm::is_contained(operands.padded, Index(0)))
     return {0, getPlainWorkgroupSize(builder), 0, "map of no elements"};
   tabulateIfCheaper(op, builder.getTarget());
-  collapseLoops(operands);
+  collapseLoops(operands, [](int, int) { return true; });
   return Map(builder, op, operands).generate();
 }

@@ -5,9 +5,12 @@
 using namespace smalti;
 using Axis = View::Axis;
 
-static SmallVector<View *> getViews(Operands &operands) {
+SmallVector<View *> smalti::listViews(Operands &operands) {
   SmallVector<View *> views(llvm::make_pointer_range(operands.inputs));
   views.push_back(&operands.output);
+  for (size_t i = 0; i < views.size(); ++i)
+    for (View::Pick &pick : views[i]->picks)
+      views.push_back(pick.indices.data());
   return views;
 }
 
@@ -25,12 +28,14 @@ static bool continues(const View &view, int outer, int inner, Index innerSize) {
   const Axis *next = axis + 1;
   return countAxes(view, outer) == 1 && axis->isOuter() && axis->divisor == 1 &&
          next != view.axes.end() && next->dim == inner && next->isOuter() &&
-         innerSize.isMultipleOf(next->divisor);
+         innerSize.isMultipleOf(next->divisor) &&
+         (!view.isWindow || (countAxes(view, inner) == 1 &&
+                             axis->stride == next->stride * next->extent));
 }
 
 static bool collapse(Operands &operands, int outer, int inner) {
   Index &outerSize = operands.sizes[outer], &innerSize = operands.sizes[inner];
-  SmallVector<View *> views = getViews(operands);
+  SmallVector<View *> views = listViews(operands);
   if (outer == inner || outerSize == 1 || innerSize == 1 ||
       outerSize != operands.padded[outer] ||
       innerSize != operands.padded[inner] ||
@@ -52,13 +57,14 @@ static bool collapse(Operands &operands, int outer, int inner) {
   return true;
 }
 
-void smalti::collapseLoops(Operands &operands) {
+void smalti::collapseLoops(Operands &operands,
+                           function_ref<bool(int, int)> mayMerge) {
   int rank = static_cast<int>(operands.sizes.size());
   for (bool changed = true; changed;) {
     changed = false;
     for (int outer : llvm::seq(rank))
       for (int inner : llvm::seq(rank))
-        changed |= collapse(operands, outer, inner);
+        changed |= mayMerge(outer, inner) && collapse(operands, outer, inner);
   }
 }
 

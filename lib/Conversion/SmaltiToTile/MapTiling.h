@@ -8,9 +8,13 @@
 
 namespace smalti {
 
+/// The inputs, the output, and the indices that pick from them.
+SmallVector<View *> listViews(Operands &operands);
+
 /// Merges loops that lie one inside the other in every tensor. The outer of
 /// each pair is left with size 1.
-void collapseLoops(Operands &operands);
+void collapseLoops(Operands &operands,
+                   function_ref<bool(int outer, int inner)> mayMerge);
 
 /// Whether each element of the view serves a single index of the loops. Any
 /// other view is small, and is not worth shaping tiles for.

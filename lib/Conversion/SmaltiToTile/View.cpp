@@ -5,6 +5,7 @@
 #include "smalti/Support/Expr.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 #include <numeric>
 
@@ -64,6 +65,7 @@ View View::get(Value memory, ShapedType type, const Layout &layout,
           {factor, extent, stride, image ? image.getCoordinate(axis) : 0});
     stride = stride * extent;
   }
+  view.capacity = stride;
   return view;
 }
 
@@ -172,6 +174,45 @@ static int64_t getMaxRun(KernelBuilder &builder, const View &view) {
                          : INT64_MAX;
 }
 
+/// Moves each offset to the place that its element's index picks.
+static void followPick(KernelBuilder &builder, const View::Pick &pick,
+                       const Grid &grid, MutableArrayRef<Index> offsets) {
+  // An index may have only 32 bits, so an i64 is clamped before it is cast.
+  Type index = builder.getIndexType();
+  Type type =
+      pick.indices[0].getElementBits() == 64 ? pick.indices[0].element : index;
+  DenseMap<std::pair<Value, int64_t>, Index> places;
+  for (auto [offset, lane] :
+       zip_equal(offsets, pick.indices[0].load(builder, grid))) {
+    auto [entry, isNew] = places.try_emplace({lane.vector, lane.index});
+    if (isNew) {
+      Expr extent = Expr(builder, builder.getValue(pick.extent))
+                        .convert<arith::IndexCastUIOp>(type);
+      Expr at = Expr(builder, vector::ExtractOp::create(builder, lane.vector,
+                                                        lane.index))
+                    .convert<arith::IndexCastOp>(type);
+      entry->second = builder.wrap(at.replacedIf(at.lessSigned(0), at + extent)
+                                       .apply<arith::MaxSIOp>(0)
+                                       .atMost(extent - 1)
+                                       .convert<arith::IndexCastUIOp>(index));
+    }
+    offset = offset + (entry->second * pick.stride);
+  }
+}
+
+static Value countFrom(KernelBuilder &builder, Index first, VectorType type) {
+  Type element = type.getElementType();
+  Expr start = Expr(builder, builder.getValue(first))
+                   .convert<arith::IndexCastUIOp>(element);
+  auto steps =
+      llvm::map_to_vector(llvm::seq(type.getNumElements()), [&](int64_t step) {
+        return Attribute(builder.getIntegerAttr(element, step));
+      });
+  return Expr(builder, vector::BroadcastOp::create(builder, type, start)) +
+         Value(arith::ConstantOp::create(builder,
+                                         DenseElementsAttr::get(type, steps)));
+}
+
 Lanes View::load(KernelBuilder &builder, const Grid &grid) const {
   if (preloaded.vector)
     return Lanes(countElements(grid), preloaded);
@@ -180,16 +221,22 @@ Lanes View::load(KernelBuilder &builder, const Grid &grid) const {
   Indices offsets = getOffsets(grid);
   if (isRandom)
     return generateRandomBits(builder, memory, offsets);
+  for (const Pick &pick : picks)
+    followPick(builder, pick, grid, offsets);
   DenseMap<std::pair<AffineExpr, int64_t>, Lane> places;
   auto getPlace = [&](Index offset) -> Lane & {
     return places[{offset.getSymbolic(), offset.getConstant()}];
   };
   for (const Run &run : findDistinctRuns(offsets, getMaxRun(builder, *this))) {
     int64_t scale = getAccessScale(run.offset, getElementBits());
-    Value vector = tile::LoadOp::create(
-        builder,
-        VectorType::get(std::ssize(run.elements), getStorageType(element)),
-        memory, builder.getValue(run.offset.floorDiv(scale)), scale);
+    auto type =
+        VectorType::get(std::ssize(run.elements), getStorageType(element));
+    Value vector =
+        !memory
+            ? countFrom(builder, run.offset, type)
+            : tile::LoadOp::create(builder, type, memory,
+                                   builder.getValue(run.offset.floorDiv(scale)),
+                                   scale);
     for (Lane lane :
          getLanes(reinterpret(builder, vector, getLaneType(builder, element))))
       getPlace(run.offset + lane.index) = lane;

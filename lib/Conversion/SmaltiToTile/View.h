@@ -42,6 +42,13 @@ struct View {
     unsigned coordinate = 0;
   };
 
+  /// An axis of `extent` along which `indices` give the place.
+  struct Pick {
+    /// Just one. A vector lets a View hold another.
+    std::vector<View> indices;
+    Index extent, stride;
+  };
+
   /// A buffer of `type`, indexed through `layout` by loops of `sizes`.
   static View get(Value memory, ShapedType type, const Layout &layout,
                   ArrayRef<Index> sizes);
@@ -54,6 +61,9 @@ struct View {
                         unsigned column, int64_t rowStride);
 
   int64_t getElementBits() const { return element.getIntOrFloatBitWidth(); }
+  /// Whether the loops all see one element.
+  bool isUniform() const { return axes.empty() && picks.empty(); }
+  /// Offsets leave out the picks, which only `load` follows.
   Index getOffset(ArrayRef<Index> position) const;
   /// Each element's offset, row-major.
   Indices getOffsets(const Grid &grid) const;
@@ -72,6 +82,7 @@ struct View {
   /// Has a CPU start to read the tile, which may lie outside.
   void prefetch(KernelBuilder &builder, const Tile &tile) const;
 
+  /// Null for an iota, whose elements are their own offsets.
   Value memory;
   Type element;
   Index base;
@@ -84,6 +95,11 @@ struct View {
   Lane preloaded = {};
   /// If set, only whole texels can be written.
   bool isImage = false;
+  /// Whether the axes may cover only a part of the buffer.
+  bool isWindow = false;
+  /// The elements of the whole buffer.
+  Index capacity = 1;
+  std::vector<Pick> picks = {};
 };
 
 /// The type that an `element` has in a lane.

@@ -70,6 +70,10 @@ LogicalResult VariantOp::verify() {
       when && (when->getNumDims() != 0 || when->getNumSymbols() != sizes))
     return emitOpError("expected 'when' to take the kernel's ")
            << sizes << " sizes as symbols";
+  if (std::optional<AffineMap> part = getPart();
+      part && (part->getNumDims() != 0 || part->getNumSymbols() != sizes))
+    return emitOpError("expected 'part' to take the kernel's ")
+           << sizes << " sizes as symbols";
   if (getIndexBits() != 32 && getIndexBits() != 64)
     return emitOpError("expected 'index_bits' to be 32 or 64");
   if (getLimits() && !llvm::all_of(getLimitsAttr(), [](NamedAttribute limit) {

@@ -25,6 +25,12 @@ SmallVector<OpFoldResult> FormOp::getSizes() {
   return getMixedValues(getStaticSizes(), getDynamicSizes(), getContext());
 }
 
+void FormOp::setSizes(ArrayRef<OpFoldResult> sizes) {
+  auto [staticSizes, dynamicSizes] = decomposeMixedValues(sizes);
+  setStaticSizes(staticSizes);
+  getDynamicSizesMutable().assign(dynamicSizes);
+}
+
 SmallVector<AffineMap> FormOp::getMaps() {
   return llvm::to_vector(getIndexing().getAsValueRange<AffineMapAttr>());
 }
@@ -39,6 +45,14 @@ Layout FormOp::getInputLayout(unsigned index) {
 }
 
 Layout FormOp::getResultLayout() { return getInputLayout(getInputs().size()); }
+
+bool FormOp::readsWindows(unsigned index) {
+  size_t fromLast = getInputs().size() - 1 - index;
+  if (auto map = dyn_cast<MapOp>(getOperation()))
+    return !map.getRandom() || fromLast != 0;
+  return fromLast <
+         cast<ContractionOp>(getOperation()).getEpilogueInputs().size();
+}
 
 RankedTensorType FormOp::getResultType() {
   return cast<RankedTensorType>(getOperation()->getResult(0).getType());
@@ -123,26 +137,13 @@ static SmallVector<Type> getArgumentTypes(ValueRange inputs, bool random) {
   return types;
 }
 
-static LogicalResult verifyMaximum(MapOp op) {
-  Layout layout = cast<FormOp>(*op).getResultLayout();
-  llvm::SmallDenseSet<int> dims;
-  if (op.getType().getElementType().isF32() && !op.getType().getEncoding() &&
-      !op.getRandom() &&
-      llvm::all_of(layout.getFactors(), [&](Layout::Factor factor) {
-        return factor.dim == Layout::kNoDim ||
-               (factor.isOuter() && dims.insert(factor.dim).second);
-      }))
-    return success();
-  return violates(op, 4) << "expected a maximum of f32, over whole blocks";
-}
-
 void MapOp::build(OpBuilder &builder, OperationState &state, Type type,
                   ValueRange inputs, ArrayRef<OpFoldResult> sizes,
                   ArrayRef<AffineMap> maps, ScalarBuilder body, bool random) {
   auto [staticSizes, dynamicSizes] = decomposeMixedValues(sizes);
   build(builder, state, type, inputs, dynamicSizes, staticSizes,
         builder.getAffineMapArrayAttr(maps), /*padding=*/nullptr, random,
-        /*maximum=*/false, /*needed_from=*/nullptr);
+        /*rows=*/nullptr, /*needed_from=*/nullptr);
   buildScalarRegion(*state.regions.front(), state.location,
                     getArgumentTypes(inputs, random), body);
 }
@@ -154,9 +155,7 @@ LogicalResult MapOp::verifyRegions() {
            RankedTensorType::get({}, IntegerType::get(getContext(), 64))))
     return violates(*this, 5)
            << "expected the last input to be a tensor<i64> seed";
-  if (failed(
-          verifyIndexing(*this, getMaximum() ? 0 : getStaticSizes().size())) ||
-      (getMaximum() && failed(verifyMaximum(*this))) ||
+  if (failed(verifyIndexing(*this, getRows() ? 0 : getStaticSizes().size())) ||
       failed(verifyScalarRegion(*this, getRegion(),
                                 getArgumentTypes(getInputs(), getRandom()),
                                 getType())))
@@ -167,7 +166,7 @@ LogicalResult MapOp::verifyRegions() {
   if (getNeededFrom() &&
       static_cast<size_t>(getNeededFrom()->front()) >= getStaticSizes().size())
     return violates(*this, 6) << "expected 'needed_from' to name a size";
-  return success();
+  return getRows() ? verifyRows() : success();
 }
 
 OpFoldResult MapOp::fold(FoldAdaptor) {
@@ -177,7 +176,7 @@ OpFoldResult MapOp::fold(FoldAdaptor) {
   // A run-time size still has to be checked against the input.
   FormOp form = *this;
   if (isIdentity(getRegion()) && getDynamicSizes().empty() &&
-      getType().hasStaticShape() && !getMaximum() &&
+      getType().hasStaticShape() && !getRows() && !isWindow(getInputs()[0]) &&
       getInputs()[0].getType() == getType() &&
       getIndexing()[0] == getIndexing()[1] &&
       !form.getResultLayout().hasPadding(getStaticSizes()) &&

@@ -77,7 +77,7 @@ TypedAttr smalti::getSplatValue(Value tensor) {
   }
   TypedAttr value;
   auto fill = tensor.getDefiningOp<MapOp>();
-  if (fill && !fill.getMaximum() &&
+  if (fill && !fill.getRows() &&
       !cast<FormOp>(*fill).getResultLayout().hasPadding(fill.getStaticSizes()))
     matchPattern(getYielded(fill.getRegion()), m_Constant(&value));
   return value;

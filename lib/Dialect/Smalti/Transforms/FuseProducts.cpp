@@ -102,7 +102,8 @@ static LogicalResult fuseWithInput(MapOp consumer, unsigned position) {
          first = product.getInputs().size() - count;
   FusedBody body(Body::of(product, producer.getEpilogue(), first, count), *own,
                  own->inputs[position]);
-  auto [staticSizes, dynamicSizes] = decomposeMixedValues(alignment->sizes);
+  SmallVector<int64_t> staticSizes =
+      decomposeMixedValues(alignment->sizes).first;
   if (!body.fits(product, count, staticSizes) ||
       failed(verifyCompatibleShape(
           Layout::fromMap(written)->getPhysicalShape(staticSizes),
@@ -126,8 +127,7 @@ static LogicalResult fuseWithInput(MapOp consumer, unsigned position) {
   producer->moveBefore(consumer);
   producer.getEpilogue().takeBody(epilogue);
   producer.getEpilogueInputsMutable().assign(body.getTensors());
-  producer.getDynamicSizesMutable().assign(dynamicSizes);
-  producer.setStaticSizes(staticSizes);
+  product.setSizes(alignment->sizes);
   product.setMaps(maps);
   producer.getResult().setType(consumer.getType());
   IRRewriter(consumer).replaceOp(consumer, producer);
@@ -135,7 +135,7 @@ static LogicalResult fuseWithInput(MapOp consumer, unsigned position) {
 }
 
 void smalti::fuseIntoEpilogue(MapOp consumer) {
-  if (consumer.getRandom() || consumer.getMaximum() || consumer.getPadding() ||
+  if (consumer.getRandom() || consumer.getRows() || consumer.getPadding() ||
       consumer.getNeededFrom())
     return;
   for (unsigned position : llvm::seq(consumer.getInputs().size()))
@@ -147,7 +147,8 @@ void smalti::fuseIntoEpilogue(MapOp consumer) {
 /// memory or costs next to nothing.
 static bool suitsFactor(MapOp producer) {
   Region &region = producer.getRegion();
-  if (producer.getInputs().empty() || isTexture(producer.getResult()))
+  if (producer.getInputs().empty() || isTexture(producer.getResult()) ||
+      llvm::any_of(producer.getInputs(), isWindow))
     return false;
   bool onlyNarrows = region.getNumArguments() == 1 &&
                      region.getArgument(0).getType().isF32() &&

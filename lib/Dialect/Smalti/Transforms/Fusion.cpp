@@ -1,8 +1,5 @@
 #include "Fusion.h"
 
-#include "smalti/Dialect/Plan/IR/Plan.h"
-
-#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace smalti;
@@ -74,11 +71,20 @@ static bool clashes(Indexed input, ArrayRef<int64_t> sizes) {
       });
 }
 
+/// The buffers and sizes that a kernel takes for `value`.
+static size_t countArguments(Value value) {
+  if (!isWindow(value))
+    return 1;
+  return llvm::sum_of(
+      llvm::map_range(value.getDefiningOp()->getOperands(), countArguments));
+}
+
 bool FusedBody::fits(FormOp op, size_t dropped, ArrayRef<int64_t> sizes) const {
   SmallVector<Value> tensors = getTensors();
+  size_t arguments = llvm::sum_of(llvm::map_range(tensors, countArguments));
   if (isa<ContractionOp>(op))
     llvm::append_range(tensors, op.getInputs());
-  return op->getNumOperands() - dropped + inputs.size() <= kMaxInputsAndSizes &&
+  return op->getNumOperands() - dropped + arguments <= kMaxInputsAndSizes &&
          llvm::count_if(tensors, isTexture) <= kMaxTextures &&
          producer.front().getOperations().size() +
                  consumer.front().getOperations().size() <=
@@ -104,7 +110,7 @@ Value FusedBody::build(ImplicitLocOpBuilder &builder,
 std::optional<Body> smalti::findProducerBody(FormOp consumer,
                                              unsigned position) {
   auto map = consumer.getInputs()[position].getDefiningOp<MapOp>();
-  if (!map || map.getRandom() || map.getMaximum())
+  if (!map || map.getRandom() || map.getRows())
     return std::nullopt;
   FormOp producer = map;
   AffineMap written = producer.getMaps().back(),
@@ -124,13 +130,7 @@ void smalti::requireFit(FormOp producer, FormOp consumer, unsigned position) {
          read = consumer.getInputLayout(position);
   for (auto [made, wanted] :
        llvm::zip_equal(written.getFactors(), read.getFactors())) {
-    OpFoldResult size = getExtent(builder, producer, made),
-                 expected = getExtent(builder, consumer, wanted);
-    if (size != expected)
-      plan::RequireOp::create(
-          builder,
-          getValueOrCreateConstantIndexOp(builder, builder.getLoc(), size),
-          getValueOrCreateConstantIndexOp(builder, builder.getLoc(), expected),
-          "a size of a parameter or an intermediate result");
+    OpFoldResult size = getExtent(builder, producer, made);
+    requireSameSize(builder, size, getExtent(builder, consumer, wanted));
   }
 }

@@ -5,6 +5,8 @@
 
 #include "Reductions.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
 namespace smalti {
 
 /// A scalar region, and the tensors that its last arguments come from.
@@ -49,6 +51,20 @@ private:
 /// consumer's loops, if it can be computed there.
 std::optional<Body> findProducerBody(FormOp consumer, unsigned position);
 
+/// The loops of a map that has taken over the one that makes its input.
+struct SharedLoops {
+  /// The consumer's own come first.
+  Sizes sizes;
+  /// Empty for none.
+  SmallVector<int64_t> rows;
+  /// From these loops to the producer's.
+  AffineMap producerIndex;
+};
+
+/// For a producer with rows, if the consumer would reduce each just once.
+std::optional<SharedLoops> alignRows(MapOp producer, MapOp consumer,
+                                     unsigned position);
+
 /// Keeps the check that the producer's result fits the consumer, which would go
 /// with the tensor between them.
 void requireFit(FormOp producer, FormOp consumer, unsigned position);
@@ -57,6 +73,11 @@ void requireFit(FormOp producer, FormOp consumer, unsigned position);
 void fuseIntoEpilogue(MapOp consumer);
 /// Has the contraction convert, dequantize or reorder its operands itself.
 void fuseIntoFactors(ContractionOp op);
+
+/// Takes reshapes out from between forms, where loops can merge instead.
+void moveReshapesAside(func::FuncOp function);
+/// Makes the batch dimensions that only the lhs has a part of M.
+void mergeBatchIntoRows(ContractionOp op);
 
 } // namespace smalti
 

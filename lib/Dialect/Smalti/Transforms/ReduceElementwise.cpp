@@ -3,9 +3,7 @@
 #include "Activations.h"
 #include "MapBuilder.h"
 
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace smalti;
@@ -82,51 +80,30 @@ Value smalti::reduce(ImplicitLocOpBuilder &builder, UnaryOp op) {
 }
 
 /// The greatest of 0 and `measure` of each element, in each block of `layout`.
-/// A large block is taken in stages, so that there is work for every thread.
 static Value findMaxima(ImplicitLocOpBuilder &builder, Value source,
                         const Layout &layout,
                         function_ref<Expr(Expr)> measure) {
-  constexpr int64_t kStageElements = 128, kGuessedSize = 4096;
   auto type = cast<RankedTensorType>(source.getType());
   unsigned rank = type.getRank();
-  auto takeMaxima = [&](const Layout &blocks,
-                        function_ref<Expr(Expr)> function) {
-    auto from = cast<RankedTensorType>(source.getType());
-    auto op = MapOp::create(
-        builder,
-        RankedTensorType::get(blocks.getPhysicalShape(from.getShape()),
-                              builder.getF32Type()),
-        source, tensor::getMixedSizes(builder, builder.getLoc(), source),
-        {builder.getMultiDimIdentityMap(rank),
-         blocks.getMap(builder.getContext())},
-        [&](ImplicitLocOpBuilder &body, ValueRange element) {
-          return function(
-              dequantize({{body, element[0]}, from.getElementType()}, {}));
-        });
-    op.setMaximum(true);
-    return op;
-  };
-
-  // How much is left to reduce along each dimension that `layout` drops.
-  SmallVector<int64_t> left(rank, 1);
-  for (unsigned dim : llvm::seq(rank))
-    if (!layout.uses(dim))
-      left[dim] = type.isDynamicDim(dim)
-                      ? kGuessedSize
-                      : std::max<int64_t>(type.getDimSize(dim), 1);
-  auto unchanged = [](Expr x) { return x; };
-  while (llvm::product_of(left, 1.0) > 2 * kStageElements) {
-    SmallVector<Layout::Factor> stage(Layout::getRowMajor(rank).getFactors());
-    int64_t budget = kStageElements;
-    for (auto [factor, size] : llvm::zip_equal(reverse(stage), reverse(left))) {
-      factor.divisor =
-          std::min<int64_t>(budget, llvm::bit_ceil<uint64_t>(size));
-      budget /= factor.divisor;
-      size = llvm::divideCeilSigned(size, factor.divisor);
-    }
-    source = takeMaxima(Layout(rank, stage), std::exchange(measure, unchanged));
-  }
-  return takeMaxima(layout, measure);
+  auto op = MapOp::create(
+      builder,
+      RankedTensorType::get(layout.getPhysicalShape(type.getShape()),
+                            builder.getF32Type()),
+      source, getSizes(builder, source),
+      {builder.getMultiDimIdentityMap(rank),
+       layout.getMap(builder.getContext())},
+      [&](ImplicitLocOpBuilder &body, ValueRange element) {
+        Expr most = measure(
+            dequantize({{body, element[0]}, type.getElementType()}, {}));
+        if (rank > 0)
+          most = {body, ReduceOp::create(body, ReduceKind::MaxNum, most)};
+        return most.like(0).replacedIf(most > 0, most);
+      });
+  if (rank > 0)
+    op.setRows(llvm::map_to_vector(llvm::seq(rank), [&](unsigned dim) {
+      return layout.uses(dim) ? layout.getPadMultiple(dim) : 0;
+    }));
+  return op;
 }
 
 SmallVector<Value> smalti::reduce(ImplicitLocOpBuilder &builder,

@@ -112,16 +112,6 @@ static SmallVector<Value> reduceAny(Operation *op) {
   return results;
 }
 
-OpFoldResult smalti::getExtent(OpBuilder &builder, FormOp form,
-                               Layout::Factor factor) {
-  if (!factor.isOuter())
-    return builder.getIndexAttr(factor.block);
-  return affine::makeComposedFoldedAffineApply(
-      builder, form.getLoc(),
-      builder.getAffineSymbolExpr(0).ceilDiv(factor.divisor),
-      {form.getSizes()[factor.dim]});
-}
-
 /// An argument's padding may hold anything, and a result's must be zero.
 static void copyPaddedArguments(func::ReturnOp op) {
   ImplicitLocOpBuilder builder(op.getLoc(), op);
@@ -130,27 +120,31 @@ static void copyPaddedArguments(func::ReturnOp op) {
     if (!type || !isa<BlockArgument>(operand.get()) ||
         !getLayout(type).hasPadding(type.getShape()))
       continue;
-    AffineMap identity = builder.getMultiDimIdentityMap(type.getRank());
-    operand.set(MapOp::create(
-        builder, type, operand.get(),
-        tensor::getMixedSizes(builder, op.getLoc(), operand.get()),
-        {identity, identity}, buildIdentity));
+    operand.set(buildCopy(builder, operand.get(), type));
   }
 }
 
-/// Has `op` ask an inner form's sizes, not its result, which may be fused away.
+/// Stores a window for a user that cannot read through it.
+static void copyWindows(Operation *op) {
+  ImplicitLocOpBuilder builder(op->getLoc(), op);
+  auto form = dyn_cast<FormOp>(op);
+  if (isa<SliceOp, GatherOp, tensor::DimOp>(op))
+    return;
+  for (OpOperand &operand : op->getOpOperands())
+    if (isWindow(operand.get()) &&
+        !(form && form.readsWindows(operand.getOperandNumber())))
+      operand.set(buildCopy(builder, operand.get(), operand.get().getType()));
+}
+
+/// Has `op` ask for the sizes of what makes a tensor, which may be fused away.
 static void resolveSize(tensor::DimOp op) {
-  auto form = op.getSource().getDefiningOp<FormOp>();
-  auto reshape = op.getSource().getDefiningOp<ReshapeOp>();
   auto axis = static_cast<uint64_t>(op.getConstantIndex().value_or(-1));
-  if ((!form && !reshape) ||
+  if (isa<BlockArgument>(op.getSource()) ||
       axis >= static_cast<uint64_t>(op.getSource().getType().getRank()))
     return;
   IRRewriter rewriter(op);
   OpFoldResult size =
-      form
-          ? getExtent(rewriter, form, form.getResultLayout().getFactors()[axis])
-          : reshape.getMixedSizes()[axis];
+      getSize(rewriter, op.getSource(), static_cast<int64_t>(axis));
   rewriter.replaceOp(
       op, getValueOrCreateConstantIndexOp(rewriter, op.getLoc(), size));
 }
@@ -166,7 +160,11 @@ struct ReduceToForms : smalti::impl::ReduceToFormsBase<ReduceToForms> {
         }
       }
       function.walk(copyPaddedArguments);
-      function.walk(resolveSize);
+      llvm::for_each(llvm::to_vector(function.getOps<MapOp>()), splitLongRows);
+      for (Operation &op : function.getOps())
+        copyWindows(&op);
+      llvm::for_each(llvm::to_vector(function.getOps<tensor::DimOp>()),
+                     resolveSize);
       eraseDeadOps(function);
     }
   }

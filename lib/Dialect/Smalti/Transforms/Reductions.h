@@ -4,6 +4,7 @@
 #define SMALTI_LIB_DIALECT_SMALTI_TRANSFORMS_REDUCTIONS_H
 
 #include "smalti/Dialect/Smalti/IR/Quantization.h"
+#include "smalti/Dialect/Smalti/Transforms/Sizes.h"
 
 namespace smalti {
 
@@ -24,8 +25,8 @@ SmallVector<OpFoldResult> inferSizes(ImplicitLocOpBuilder &builder,
                                      ArrayRef<Indexed> operands,
                                      ShapedType result, AffineMap resultMap);
 
-/// The extent of the axis that `factor` makes of the form's loops.
-OpFoldResult getExtent(OpBuilder &builder, FormOp form, Layout::Factor factor);
+/// Replaces a map that reduces a few long rows by two, if that is quicker.
+void splitLongRows(MapOp op);
 
 Value reduce(ImplicitLocOpBuilder &builder, const Reordering &reordering);
 Value reduce(ImplicitLocOpBuilder &builder, BinaryOp op);

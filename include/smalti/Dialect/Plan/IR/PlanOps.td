@@ -113,7 +113,9 @@ def Plan_VariantOp : Plan_Op<"variant", [IsolatedFromAbove,
   let description = [{
     `when` and `tasks` take the kernel's run-time sizes as symbols. `tasks` is
     the number of workgroups, or of CPU tasks. `features` and `limits` are what
-    the variant needs of the device.
+    the variant needs of the device. If its form writes only a part of the
+    kernel's buffer, `part` maps the sizes to where that starts, and then to the
+    buffer's shape.
 
     The body goes through three stages:
 
@@ -131,7 +133,8 @@ def Plan_VariantOp : Plan_Op<"variant", [IsolatedFromAbove,
     DefaultValuedAttr<I64Attr, "0">:$subgroup_size,
     DefaultValuedAttr<I64Attr, "0">:$scratch_bytes,
     OptionalAttr<StrArrayAttr>:$features,
-    OptionalAttr<DictionaryAttr>:$limits
+    OptionalAttr<DictionaryAttr>:$limits,
+    OptionalAttr<AffineMapAttr>:$part
   );
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
@@ -221,14 +224,15 @@ def Plan_ViewOp : Plan_Op<"view", [Pure]> {
 def Plan_RequireOp : Plan_Op<"require"> {
   let summary = "Refuses a call unless two sizes are equal";
   let description = [{
-    The message names the first size.
+    With `at_most`, the first may also be the smaller. The message names it.
 
     ```mlir
     plan.require %rows, %k, "dimension 0 of input 1"
     ```
   }];
-  let arguments = (ins Index:$size, Index:$expected, StrAttr:$message);
-  let assemblyFormat = "$size `,` $expected `,` $message attr-dict";
+  let arguments = (ins Index:$size, Index:$expected, StrAttr:$message,
+                       UnitAttr:$at_most);
+  let assemblyFormat = "$size `,` (`at_most` $at_most^)? $expected `,` $message attr-dict";
 }
 
 #endif // SMALTI_PLAN_OPS_TD

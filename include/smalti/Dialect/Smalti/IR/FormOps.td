@@ -24,8 +24,8 @@ def Smalti_MapOp : Smalti_FormOp<"map"> {
     With `random`, the last input is a `tensor<i64>` seed, and in its place the
     body gets an i32 of random bits that depend on the seed and the index alone.
 
-    With `maximum`, indices may share a place, which gets the greatest of their
-    values and 0, NaN aside.
+    `rows` groups the indices for `smalti.reduce`. It gives each loop the number
+    of neighbours that share a row: 1 for none, or 0 for the whole loop.
 
     With `needed_from = [d, n]`, the result is unset if size `d` is below `n`.
 
@@ -34,12 +34,14 @@ def Smalti_MapOp : Smalti_FormOp<"map"> {
     - C2: Each axis of a map is `(d floordiv a) mod b`, a part of that, or 0.
     - C3: Each tensor has the shape that its map gives to the sizes. Where an
       input's map is 0, its axis may have any static extent above 0.
-    - C4: The result's map sends no two indices to one place. With `maximum`
-      it has no `mod` and no dimension twice instead, and the result is f32.
+    - C4: The result's map sends no two indices to one place, but see C7.
     - C5: The body takes the inputs' element types and yields the result's,
       without their signs, and holds only scalar ops without side effects.
     - C6: `padding` has the type that the body yields, and `needed_from` names
       one of the sizes.
+    - C7: With `rows` there is no `random`, `padding` or `needed_from`, and the
+      result has no layout, `mod` or loop twice. Its map may send each row to
+      one place, if the body yields the same throughout a row.
 
     ```mlir
     // A transpose.
@@ -57,14 +59,14 @@ def Smalti_MapOp : Smalti_FormOp<"map"> {
     AffineMapArrayAttr:$indexing,
     OptionalAttr<TypedAttrInterface>:$padding,
     UnitAttr:$random,
-    UnitAttr:$maximum,
+    OptionalAttr<DenseI64ArrayAttr>:$rows,
     OptionalAttr<ConfinedAttr<DenseI64ArrayAttr, [DenseArrayCount<2>]>>:$needed_from
   );
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
     custom<DynamicIndexList>($dynamic_sizes, $static_sizes)
     (`ins` `(` $inputs^ `:` type($inputs) `)`)? `indexing` $indexing
-    (`padding` `(` $padding^ `)`)? (`random` $random^)? (`maximum` $maximum^)?
+    (`padding` `(` $padding^ `)`)? (`random` $random^)? (`rows` $rows^)?
     attr-dict-with-keyword $region `->` type($result)
   }];
   let builders = [OpBuilder<(ins "::mlir::Type":$type,
@@ -72,7 +74,45 @@ def Smalti_MapOp : Smalti_FormOp<"map"> {
     "::llvm::ArrayRef<::mlir::OpFoldResult>":$sizes,
     "::llvm::ArrayRef<::mlir::AffineMap>":$maps, "ScalarBuilder":$body,
     CArg<"bool", "false">:$random)>];
+  let extraClassDeclaration = [{
+    /// Whether each index has a place in the result, and not just each row.
+    bool fillsRows();
+    /// Whether the input may have several values in one of the `rows`.
+    bool variesInRows(unsigned input);
+    ::mlir::LogicalResult verifyRows();
+  }];
   let hasFolder = 1;
+}
+
+def Smalti_ReduceKind
+    : Smalti_Enum<"ReduceKind", ["Add", "Mul", "Min", "Max", "MinNum", "MaxNum"]>;
+
+def Smalti_ReduceOp : Smalti_Op<"reduce",
+    [Pure, AllTypesMatch<["value", "result"]>, HasParent<"MapOp">]> {
+  let summary = "A value combined over all the indices of a row";
+  let description = [{
+    The kind is `add`, `mul`, `min`, `max`, `minnum` or `maxnum`. The last two
+    pass over NaN. Integers are signed, and wrap. The order is free, but the
+    same in every call of one size, and an empty row gives the kind's identity.
+
+    - C1: It is in the body of a map with `rows`.
+    - C2: Only floats take `minnum` and `maxnum`.
+
+    ```mlir
+    // Each row divided by its sum.
+    %y = smalti.map [3, 5] ins(%x : tensor<3x5xf32>)
+        indexing [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i, j)>] rows [1, 0] {
+    ^bb0(%v: f32):
+      %sum = smalti.reduce add %v : f32
+      %share = arith.divf %v, %sum : f32
+      smalti.yield %share : f32
+    } -> tensor<3x5xf32>
+    ```
+  }];
+  let arguments = (ins Smalti_ReduceKind:$kind, AnyTypeOf<[F32, F64, I32, I64]>:$value);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "$kind $value attr-dict `:` type($value)";
+  let hasVerifier = 1;
 }
 
 def Smalti_ContractionOp : Smalti_FormOp<"contraction"> {

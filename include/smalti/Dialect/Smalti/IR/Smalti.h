@@ -50,6 +50,8 @@ ImageAttr getImage(Type type);
 bool isTexture(Value tensor);
 /// Whether the type has a layout or a texture that is yet to be materialized.
 bool hasLayout(Type type);
+/// Whether `tensor` is a slice, a gather or an iota, which has no buffer.
+bool isWindow(Value tensor);
 /// How a scalar region sees an element of `type`, a tensor or a scalar:
 /// without its sign.
 Type getScalarType(Type type);
@@ -64,6 +66,14 @@ void buildScalarRegion(Region &region, Location loc, TypeRange arguments,
 Value inlineScalarRegion(OpBuilder &builder, Region &region,
                          ValueRange arguments);
 Value getYielded(Region &region);
+/// `value`, and those of its scalar region that it depends on, except through
+/// the ones that are given.
+DenseSet<Value> findSources(Value value, function_ref<bool(Value)> isGiven);
+/// Fills the empty `into` with what computes `value` from the `given` values of
+/// its scalar region.
+void extractScalarRegion(Value value, ValueRange given, Region &into);
+/// Whether `value` is the result of a `smalti.reduce`.
+bool isReduced(Value value);
 /// Whether the region yields its only argument unchanged.
 bool isIdentity(Region &region);
 /// A ScalarBuilder for such a region.

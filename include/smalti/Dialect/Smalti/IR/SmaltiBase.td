@@ -197,6 +197,9 @@ def Smalti_FormOpInterface : OpInterface<"FormOp"> {
   let methods = [
     InterfaceMethod<"", "::llvm::ArrayRef<int64_t>", "getStaticSizes">,
     InterfaceMethod<"", "::mlir::OperandRange", "getDynamicSizes">,
+    InterfaceMethod<"", "void", "setStaticSizes",
+                    (ins "::llvm::ArrayRef<int64_t>":$sizes)>,
+    InterfaceMethod<"", "::mlir::MutableOperandRange", "getDynamicSizesMutable">,
     InterfaceMethod<"", "::mlir::ArrayAttr", "getIndexing">,
     InterfaceMethod<"", "void", "setIndexingAttr",
                     (ins "::mlir::ArrayAttr":$maps)>
@@ -204,10 +207,13 @@ def Smalti_FormOpInterface : OpInterface<"FormOp"> {
   let extraClassDeclaration = [{
     ::mlir::OperandRange getInputs();
     ::llvm::SmallVector<::mlir::OpFoldResult> getSizes();
+    void setSizes(::llvm::ArrayRef<::mlir::OpFoldResult> sizes);
     /// The inputs' maps, then the result's.
     ::llvm::SmallVector<::mlir::AffineMap> getMaps();
     void setMaps(::llvm::ArrayRef<::mlir::AffineMap> maps);
     Layout getInputLayout(unsigned index);
+    /// Whether a kernel can read that input through a window.
+    bool readsWindows(unsigned index);
     Layout getResultLayout();
     ::mlir::RankedTensorType getResultType();
   }];

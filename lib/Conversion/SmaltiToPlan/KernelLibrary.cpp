@@ -1,0 +1,149 @@
+#include "KernelLibrary.h"
+
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+
+using namespace smalti;
+
+AffineExpr SymbolicSizes::get(OpFoldResult size) const {
+  if (auto value = dyn_cast<Value>(size))
+    return values.lookup(value);
+  return getAffineConstantExpr(*getConstantIntValue(size), size.getContext());
+}
+
+Extents SymbolicSizes::get(ArrayRef<OpFoldResult> mixed) const {
+  return llvm::map_to_vector(mixed,
+                             [&](OpFoldResult size) { return get(size); });
+}
+
+MemRefType smalti::getBufferType(Type tensor) {
+  auto type = cast<RankedTensorType>(tensor);
+  return MemRefType::get(type.getShape(), type.getElementType(), AffineMap(),
+                         getImage(type));
+}
+
+Value smalti::materialize(ImplicitLocOpBuilder &builder, AffineExpr size,
+                          ValueRange symbols) {
+  return getValueOrCreateConstantIndexOp(
+      builder, builder.getLoc(),
+      affine::makeComposedFoldedAffineApply(
+          builder, builder.getLoc(), AffineMap::get(0, symbols.size(), size),
+          getAsOpFoldResult(symbols)));
+}
+
+namespace {
+
+/// Copies a form into a new kernel, which takes only the tensors and symbols
+/// that it uses, in the order in which it meets them.
+class Outliner {
+public:
+  Outliner(Location loc, const SymbolicSizes &sizes)
+      : builder(loc, loc.getContext()), sizes(sizes) {}
+
+  KernelUse outline(FormOp op, const Part &part) {
+    use.kernel =
+        plan::KernelOp::create(builder, isa<MapOp>(op) ? "map" : "matmul",
+                               builder.getFunctionType({}, {}),
+                               /*product_sizes=*/nullptr);
+    builder.createBlock(&use.kernel.getVariants());
+    auto variant = plan::VariantOp::create(builder, TypeRange(), ValueRange());
+    body = builder.createBlock(&variant.getRegion());
+    Extents loops = renumber(sizes.get(op.getSizes())), place = part.starts;
+    plan::YieldOp::create(builder, copy(op));
+    if (part.whole)
+      place.append(sizes.shapes.at(part.whole));
+    place = renumber(place);
+
+    auto toMap = [&](const Extents &exprs) {
+      return AffineMap::get(0, use.symbols.size(), exprs, op.getContext());
+    };
+    if (isa<ContractionOp>(op))
+      use.kernel.setProductSizes(toMap(loops));
+    if (part.whole)
+      variant.setPart(toMap(place));
+    use.kernel.setFunctionType(builder.getFunctionType(
+        llvm::map_to_vector(body->getArgumentTypes(),
+                            [](Type type) {
+                              return type.isIndex() ? type
+                                                    : getBufferType(type);
+                            }),
+        getBufferType(part.whole ? part.whole.getType() : op.getResultType())));
+    return use;
+  }
+
+private:
+  Extents renumber(Extents exprs) {
+    for (AffineExpr &expr : exprs) {
+      expr.walk([&](AffineExpr term) {
+        auto symbol = dyn_cast<AffineSymbolExpr>(term);
+        if (!symbol || renumbered.contains(symbol))
+          return;
+        renumbered[symbol] = builder.getAffineSymbolExpr(use.symbols.size());
+        use.symbols.push_back(symbol.getPosition());
+        body->addArgument(builder.getIndexType(), builder.getLoc());
+      });
+      expr = expr.replace(renumbered);
+    }
+    return exprs;
+  }
+
+  Value getValue(AffineExpr size) {
+    size = renumber({size}).front();
+    return materialize(builder, size,
+                       body->getArguments().take_back(use.symbols.size()));
+  }
+
+  /// A window needs the sizes of what it looks at, which no loop may give.
+  Value getOperand(Value operand, bool isInWindow) {
+    auto type = dyn_cast<RankedTensorType>(operand.getType());
+    if (!type)
+      return getValue(sizes.get(operand));
+    if (isWindow(operand))
+      return copy(operand.getDefiningOp());
+    Value argument =
+        body->insertArgument(use.tensors.size(), type, builder.getLoc());
+    use.tensors.push_back(operand);
+    if (!isInWindow)
+      return argument;
+    SmallVector<Value> dynamic;
+    for (auto [axis, size] : llvm::enumerate(sizes.shapes.at(operand)))
+      if (type.isDynamicDim(axis))
+        dynamic.push_back(getValue(size));
+    return SizedOp::create(builder, argument, dynamic);
+  }
+
+  Value copy(Operation *op) {
+    SmallVector<Value> operands =
+        llvm::map_to_vector(op->getOperands(), [&](Value operand) {
+          return getOperand(operand, !isa<FormOp>(op));
+        });
+    Operation *own = builder.clone(*op);
+    own->setOperands(operands);
+    return own->getResult(0);
+  }
+
+  ImplicitLocOpBuilder builder;
+  const SymbolicSizes &sizes;
+  KernelUse use;
+  Block *body = nullptr;
+  DenseMap<AffineExpr, AffineExpr> renumbered;
+};
+
+} // namespace
+
+KernelUse KernelLibrary::getKernel(FormOp op, const SymbolicSizes &sizes,
+                                   const Part &part) {
+  KernelUse use = Outliner(op.getLoc(), sizes).outline(op, part);
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  use.kernel.print(stream, OpPrintingFlags().printGenericOpForm());
+  auto [entry, isNew] = kernels.try_emplace(text, use.kernel);
+  if (!isNew) {
+    std::exchange(use.kernel, entry->second).erase();
+    return use;
+  }
+  use.kernel.setSymName(
+      (use.kernel.getSymName() + "_" + Twine(kernels.size() - 1)).str());
+  symbols.insert(use.kernel, op->getParentOp()->getIterator());
+  return use;
+}

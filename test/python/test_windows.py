@@ -1,0 +1,121 @@
+"""Slices, gathers, iotas and concatenations, against NumPy."""
+
+import numpy as np
+import pytest
+from support import assert_same, function, guarded, tensor, whole_numbers
+
+import smalti
+from smalti._arrays import DTYPES
+
+ELEMENTS = ["f32", "i8", "f16", "i4"]
+
+
+def draw(rng, shape, element):
+    return rng.integers(-8, 8, shape).astype(np.float32).astype(DTYPES[element])
+
+
+def count_dispatches(main, *inputs):
+    return len(main.explain(*inputs).splitlines())
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_slice_is_numpys(target, seed):
+    rng = np.random.default_rng(seed)
+    element = ELEMENTS[seed % 4]
+    shape = [int(size) for size in rng.choice([1, 5, 16, 67], rng.integers(1, 4))]
+    steps = [int(step) for step in rng.choice([1, 1, 1, 2, -1, -3], len(shape))]
+    starts = [int(rng.integers(size)) * int(rng.random() < 0.7) for size in shape]
+    x = draw(rng, shape, element)
+    expected = x[tuple(slice(start, None, step) for start, step in zip(starts, steps, strict=True))]
+    source, result = tensor([None, *shape[1:]], element), tensor(expected.shape, element)
+    body = f"""%y = smalti.slice %0 starts {starts} sizes {list(expected.shape)} steps {steps}
+        : {source} -> {result}"""
+    assert_same(target.compile(function([source], result, body)).main(guarded(x)), expected)
+
+
+def test_a_slice_outside_its_source_is_refused(device):
+    body = """%y = tensor.extract_slice %0[%1] [%2] [2] : tensor<?xf32> to tensor<?xf32>"""
+    main = smalti.compile(function(["tensor<?xf32>", "index", "index"], "tensor<?xf32>", body), device).main
+    x = np.arange(9, dtype=np.float32)
+    assert_same(main(x, 2, 4), x[2::2])
+    assert_same(main(x, 9, 0), x[9::2])
+    with pytest.raises(smalti.Error, match="slice"):
+        main(x, 3, 4)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_gather_is_numpys(target, seed):
+    rng = np.random.default_rng(seed)
+    element = ELEMENTS[seed % 4]
+    shape = [int(size) for size in rng.choice([1, 5, 32], rng.integers(1, 4))]
+    axis = int(rng.integers(len(shape)))
+    x, extent = draw(rng, shape, element), shape[axis]
+    picks = np.asarray(rng.integers(-extent - 2, extent + 2, [3, 7][: seed % 3]), np.int32)
+    inside = np.clip(np.where(picks < 0, picks + extent, picks), 0, extent - 1)
+    expected = np.asarray(np.take(x, inside, axis))
+    types = [tensor(shape, element), tensor(picks.shape, "i32"), tensor(expected.shape, element)]
+    body = f"%y = smalti.gather %0, %1 axis {axis} : {types[0]}, {types[1]} -> {types[2]}"
+    main = target.compile(function(types[:2], types[2], body)).main
+    assert_same(main(guarded(x), guarded(picks)), expected)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_concatenation_is_numpys(target, seed):
+    rng = np.random.default_rng(seed)
+    element = ELEMENTS[seed % 4]
+    shape = [int(size) for size in rng.choice([1, 5, 32], rng.integers(1, 4))]
+    axis = int(rng.integers(len(shape)))
+
+    def sized(length):
+        return [*shape[:axis], length, *shape[axis + 1 :]]
+
+    lengths = [int(length) for length in rng.choice([0, 1, 3, 16, 35], 3)]
+    parts = [draw(rng, sized(length), element) for length in lengths]
+    types = [tensor(sized(length), element) for length in [lengths[0], None, lengths[2]]]
+    result = tensor(sized(None), element)
+    body = f"%y = tensor.concat dim({axis}) %0, %1, %2, %0 : ({', '.join([*types, types[0]])}) -> {result}"
+    main = target.compile(function(types, result, body)).main
+    assert_same(main(*map(guarded, parts)), np.concatenate([*parts, parts[0]], axis))
+
+
+def test_maps_read_through_windows_and_write_into_a_concatenation(device):
+    half, whole = tensor([None, 16], "f32"), tensor([None, 32], "f32")
+    body = f"""%c0 = arith.constant 0 : index
+        %rows = tensor.dim %0, %c0 : {whole}
+        %low = tensor.extract_slice %0[0, 0] [%rows, 16] [1, 1] : {whole} to {half}
+        %high = tensor.extract_slice %0[0, 16] [%rows, 16] [1, 1] : {whole} to {half}
+        %difference = arith.subf %low, %high : {half}
+        %sum = arith.addf %low, %high : {half}
+        %y = tensor.concat dim(1) %difference, %sum : ({half}, {half}) -> {whole}"""
+    main = smalti.compile(function([whole], whole, body), device).main
+    x = whole_numbers(np.random.default_rng(0), (11, 32), "f32")
+    assert_same(main(x), np.hstack([x[:, :16] - x[:, 16:], x[:, :16] + x[:, 16:]]))
+    assert device == "reference" or count_dispatches(main, x) == 2
+
+
+def test_a_body_reads_by_index(device):
+    """An embedding plus a reversed one, masked above the diagonal."""
+    table, ids, result = tensor([50, 24], "f32"), tensor([None], "i64"), tensor([None, 24], "f32")
+    body = f"""%c0 = arith.constant 0 : index
+        %c23 = arith.constant 23 : index
+        %zero = arith.constant 0.0 : f32
+        %rows = tensor.dim %1, %c0 : {ids}
+        %empty = tensor.empty(%rows) : {result}
+        %y = linalg.generic {{indexing_maps = [affine_map<(i, j) -> (i)>, affine_map<(i, j) -> (i, j)>],
+            iterator_types = ["parallel", "parallel"]}} ins(%1 : {ids}) outs(%empty : {result}) {{
+        ^bb0(%id: i64, %unused: f32):
+            %i = linalg.index 0 : index
+            %j = linalg.index 1 : index
+            %row = arith.index_cast %id : i64 to index
+            %back = arith.subi %c23, %j : index
+            %word = tensor.extract %0[%row, %j] : {table}
+            %place = tensor.extract %0[%i, %back] : {table}
+            %sum = arith.addf %word, %place : f32
+            %above = arith.cmpi ugt, %j, %i : index
+            %masked = arith.select %above, %zero, %sum : f32
+            linalg.yield %masked : f32
+        }} -> {result}"""
+    rng = np.random.default_rng(0)
+    x, picks = whole_numbers(rng, (50, 24), "f32"), rng.integers(0, 50, 19)
+    main = smalti.compile(function([table, ids], result, body), device).main
+    assert_same(main(x, picks), np.tril(x[picks] + x[:19, ::-1]))
