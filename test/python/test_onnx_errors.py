@@ -29,7 +29,7 @@ def refuses(message, kind=smalti.Error):
 
 def test_everything_unsupported_is_listed_at_once():
     nodes = [
-        node("Softmax", "x", "a", name="first"),
+        node("Hardmax", "x", "a", name="first"),
         node("Relu", "a", "b"),
         node("Conv", "b x", "c"),
         node("Cast", "x", "d", to=onnx.TensorProto.STRING),
@@ -43,7 +43,7 @@ def test_everything_unsupported_is_listed_at_once():
     assert str(caught.value).splitlines() == [
         "Smalti does not support:",
         "  initializer 'odd': the type float8e4m3fnuz",
-        "  node 'first' (Softmax): the op",
+        "  node 'first' (Hardmax): the op",
         "  node 2 (Conv): the op",
         "  node 3 (Cast): the type string",
         "  node 4 (MatMul): a product of int64",

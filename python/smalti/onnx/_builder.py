@@ -3,14 +3,20 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from itertools import count
 
 from smalti.onnx._elements import Array, Element, from_dtype
 from smalti.onnx._errors import UndecidedError
-from smalti.onnx._shapes import Shape
+from smalti.onnx._index_checks import IndexCheck
+from smalti.onnx._shapes import Shape, broadcast
+from smalti.onnx._sizes import InputAxis, OpenSize, Size, extent, find_range, open_size, origins
 
 # Up to this many elements, a constant is text, which kernels can fold in.
-_INLINE_LIMIT = 64
+INLINE_LIMIT = 64
+# A plan's guards are equalities. Divided by this, a size is 0 just if it is not negative.
+_SIGN_DIVISOR = 2**62
+_NAME = re.compile(r"%\d+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,8 +26,12 @@ class Value:
     name: str
     element: Element
     shape: Shape
-    # Its elements, if the model holds them.
+    # Its elements, if they are known. If any is an open size, the dtype is `object`.
     data: Array | None = field(default=None, repr=False)
+    # The graph's input whose elements it has, in any order.
+    input: str | None = None
+    # Bounds on its elements, if they are integers.
+    span: tuple[Size, Size] | None = None
 
     def __str__(self) -> str:
         return self.name
@@ -44,10 +54,33 @@ class Value:
 class Program:
     """`@main`, which takes the graph's inputs and then the weights."""
 
-    source: str
-    inputs: dict[str, Element]
-    weights: list[Array]
-    outputs: list[Element]
+    inputs: dict[str, Value]
+    weights: dict[Value, Array]
+    lines: list[str]
+    outputs: list[Value]
+    # Results after the outputs, which only the checks read.
+    extremes: list[Value]
+    checks: list[IndexCheck]
+
+    def write(self) -> str:
+        weights = [f"{weight.typed} {{smalti.weight}}" for weight in self.weights]
+        return self._write(weights, self.lines, self.outputs + self.extremes)
+
+    def write_standalone(self) -> str:
+        """With the weights as constants, and only the model's outputs."""
+        constants = [f"{value} = {_dense(value, data)}" for value, data in self.weights.items()]
+        return self._write([], constants + self.lines, self.outputs)
+
+    def _write(self, weights: list[str], lines: list[str], results: list[Value]) -> str:
+        arguments = join([*(value.typed for value in self.inputs.values()), *weights])
+        types = join([result.type for result in results])
+        header = f"func.func @main({arguments}) -> ({types}) {{"
+        return "\n  ".join([header, *lines, f"return {join(results)} : {types}\n}}\n"])
+
+
+def _dense(value: Value, data: Array) -> str:
+    contents = f'"0x{data.tobytes().hex()}"' if data.size else ""
+    return f"arith.constant dense<{contents}> : {value.type}"
 
 
 def join(items: Sequence[object]) -> str:
@@ -62,38 +95,65 @@ def _quote(text: str) -> str:
 
 
 class Builder:
-    def __init__(self, evaluate: Callable[[Program], Array] | None) -> None:
+    def __init__(self, opset: int, evaluate: Callable[[Program], Array] | None) -> None:
         """`evaluate` runs a program of one result on the call's inputs, if there is a call."""
-        # Where the compiler's errors about the next ops point.
+        self.opset = opset
+        # Of the node at hand. The compiler's errors about the next ops point at `location`.
         self.location = "the model"
+        self.output_count = 1
         self._evaluate = evaluate
         self._inputs: dict[str, Value] = {}
         self._fed: dict[Value, Array] = {}
         self._weights: dict[Value, Array] = {}
         self._lines: list[str] = []
         self._numbers = count()
+        self._symbols: dict[InputAxis, OpenSize] = {}
+        self._indices: dict[Size, str] = {}
+        self._guards: set[tuple[Size, Size]] = set()
+        self._deferred: dict[str, Callable[[], str]] = {}
+        self._renamed: dict[str, str] = {}
+        self._checks: list[IndexCheck] = []
+        self._extremes: list[Value] = []
+
+    def symbol(self, axis: InputAxis, name: str | None, known: int | None) -> OpenSize:
+        self._symbols[axis] = open_size(f"s{len(self._symbols)}", axis, name, known)
+        return self._symbols[axis]
 
     def input(self, name: str, element: Element, shape: Shape, fed: Array | None) -> Value:
-        value = self._inputs[name] = Value(self._name(), element, shape)
+        """An open size that is another axis's symbol is required to equal that."""
+        value = self._inputs[name] = Value(self._name(), element, shape, input=name)
         if fed is not None:
             self._fed[value] = fed
+        for axis, size in enumerate(shape):
+            if isinstance(size, OpenSize):
+                dim = self.define(f"tensor.dim {value}, {self.index(axis)} : {value.type}")
+                if self._indices.setdefault(size, dim) != dim:
+                    self._assert_equal(dim, self.index(size), f"axis {axis} of input {name}")
         return value
 
     def constant(self, data: Array, *, may_inline: bool = True) -> Value:
-        value = Value(self._name(), from_dtype(data.dtype), data.shape, data)
-        if may_inline and 0 < data.size <= _INLINE_LIMIT:
-            self._add(value, f'arith.constant dense<"0x{data.tobytes().hex()}"> : {value.type}')
+        element = from_dtype(data.dtype)
+        span = (int(data.min()), int(data.max())) if element.is_index and data.size else None
+        value = Value(self._name(), element, data.shape, data, span=span)
+        if may_inline and 0 < data.size <= INLINE_LIMIT:
+            self._deferred[value.name] = lambda: self.define(_dense(value, data))
         else:
-            self._weights[value] = data.view(value.element.storage)
+            self._weights[value] = data.view(element.storage)
+        return value
+
+    def defer(self, data: Array, element: Element, emit: Callable[[], Value]) -> Value:
+        """A tensor of sizes, which `emit` computes if an op comes to read it."""
+        value = Value(self._name(), element, data.shape, data)
+        self._deferred[value.name] = lambda: self._resolve(emit().name)
         return value
 
     def is_inline(self, constant: Value) -> bool:
         return constant not in self._weights
 
     def define(self, op: str) -> str:
-        """The name of a result that is no tensor."""
+        """The name of the op's result."""
         name = self._name()
-        self._add(name, op)
+        self._add(f"{name} = {op}")
         return name
 
     def emit(self, op: str, element: Element, shape: Shape) -> Value:
@@ -102,12 +162,58 @@ class Builder:
 
     def emit_several(self, op: str, *types: tuple[Element, Shape]) -> list[Value]:
         results = [Value(self._name(), element, shape) for element, shape in types]
-        self._add(join(results), f"{op} -> {join([result.type for result in results])}")
+        self._add(f"{join(results)} = {op} -> {join([result.type for result in results])}")
         return results
 
-    def dim(self, value: Value, axis: int) -> str:
-        index = self.define(f"arith.constant {axis} : index")
-        return self.define(f"tensor.dim {value}, {index} : {value.type}")
+    def index(self, size: Size) -> str:
+        """The one `index` value of a size."""
+        if size not in self._indices:
+            if isinstance(size, int):
+                op = f"arith.constant {size} : index"
+            else:
+                axes = origins([size])
+                used = [symbol for axis, symbol in self._symbols.items() if axis in axes]
+                formula = f"()[{join([symbol.formula for symbol in used])}] -> ({size.formula})"
+                op = f"affine.apply affine_map<{formula}>()[{self.list_open(used)}]"
+            self._indices[size] = self.define(op)
+        return self._indices[size]
+
+    def list_sizes(self, sizes: Sequence[Size]) -> str:
+        return f"[{join([size if isinstance(size, int) else self.index(size) for size in sizes])}]"
+
+    def list_open(self, sizes: Sequence[Size]) -> str:
+        return join([self.index(size) for size in sizes if isinstance(size, OpenSize)])
+
+    def at_least(self, a: Size, b: Size) -> bool:
+        """Whether `a >= b`.
+
+        Where that depends on the call, the answer is that of the call at hand, or else yes, and
+        the program refuses calls with the other answer.
+        """
+        least, greatest = find_range(a - b)
+        if least >= 0 or greatest < 0:
+            return least >= 0
+        holds = (extent(a - b) or 0) >= 0
+        margin = a - b if holds else b - a - 1
+        self._require(margin // _SIGN_DIVISOR, 0, "a comparison of sizes that was assumed")
+        return holds
+
+    def broadcast(self, *shapes: Shape) -> Shape:
+        """Requires open sizes to agree, even if nothing but the shape of the result is used."""
+        result = reduce(broadcast, shapes)
+        for shape in shapes:
+            for size, chosen in zip(shape[::-1], result[::-1], strict=False):
+                if isinstance(size, OpenSize) and size != chosen:
+                    self._require(size, chosen, "a broadcast")
+        return result
+
+    def check_indices(self, limit: Size, source: str | Sequence[Value]) -> None:
+        """Has each call check a graph's input, or the least and greatest of computed indices."""
+        if isinstance(source, str):
+            self._checks.append(IndexCheck(self.location, limit, source))
+        else:
+            self._checks.append(IndexCheck(self.location, limit, len(self._extremes)))
+            self._extremes += source
 
     def contents(self, value: Value) -> Array:
         """The elements of a tensor that decides a shape, in the call being translated for."""
@@ -118,21 +224,30 @@ class Builder:
         return self._fed[value] if value in self._fed else self._evaluate(self.finish([value]))
 
     def finish(self, results: Sequence[Value]) -> Program:
-        types = join([result.type for result in results])
-        body = "\n  ".join([*self._lines, f"return {join(results)} : {types}"])
-        used = set(re.findall(r"%\d+", body))
-        weights = [weight for weight in self._weights if weight.name in used]
-        arguments = [value.typed for value in self._inputs.values()]
-        arguments += [f"{weight.typed} {{smalti.weight}}" for weight in weights]
+        outputs = [Value(self._resolve(x.name), x.element, x.shape) for x in results]
+        used = {*_NAME.findall("".join(self._lines)), *map(str, outputs)}
+        weights = {value: data for value, data in self._weights.items() if value.name in used}
         return Program(
-            f"func.func @main({join(arguments)}) -> ({types}) {{\n  {body}\n}}\n",
-            {name: value.element for name, value in self._inputs.items()},
-            [self._weights[weight] for weight in weights],
-            [result.element for result in results],
+            self._inputs, weights, [*self._lines], outputs, [*self._extremes], [*self._checks]
         )
+
+    def _require(self, size: Size, expected: Size, subject: str) -> None:
+        if (size, expected) not in self._guards:
+            self._guards.add((size, expected))
+            self._assert_equal(self.index(size), self.index(expected), subject)
+
+    def _assert_equal(self, a: str, b: str, subject: str) -> None:
+        condition = self.define(f"arith.cmpi eq, {a}, {b} : index")
+        self._add(f"cf.assert {condition}, {_quote(f'{self.location}: {subject}')}")
 
     def _name(self) -> str:
         return f"%{next(self._numbers)}"
 
-    def _add(self, results: object, op: str) -> None:
-        self._lines.append(f"{results} = {op} loc({_quote(self.location)})")
+    def _resolve(self, name: str) -> str:
+        if emit := self._deferred.pop(name, None):
+            self._renamed[name] = emit()
+        return self._renamed.get(name, name)
+
+    def _add(self, op: str) -> None:
+        op = _NAME.sub(lambda match: self._resolve(match[0]), op)
+        self._lines.append(f"{op} loc({_quote(self.location)})")

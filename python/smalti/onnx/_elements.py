@@ -29,6 +29,11 @@ class Element:
         return "f" in self.mlir
 
     @property
+    def is_index(self) -> bool:
+        """Whether it can hold a size."""
+        return self in INDICES
+
+    @property
     def is_signed(self) -> bool:
         return self.name.startswith("int")
 
@@ -75,6 +80,7 @@ E8M0 = _define(24, "float8e8m0", "f8E8M0FNU", 8)
 FLOATS = (F32, F16, BF16)
 FLOAT8S = (E4M3, E5M2)
 BYTES = (I8, UI8)
+INDICES = (I32, I64)
 NUMBERS = (*FLOATS, F64, *BYTES, I16, UI16, I32, UI32, I64, UI64)
 QUANTIZED = (*BYTES, I16, UI16, I4, UI4, *FLOAT8S, E2M1)
 

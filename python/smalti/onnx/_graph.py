@@ -51,3 +51,4 @@ class Graph:
     # What had to be left out for being unsupported, and the names that it would define.
     omissions: list[str]
     omitted_names: set[str]
+    opset: int

@@ -35,12 +35,13 @@ def read_graph(model: object) -> Graph:
 
     if not proto.graph.output:
         raise smalti.Error("the model has no graph with outputs")
-    for opset in proto.opset_import:
-        if opset.domain in _OWN_DOMAINS and opset.version < _OLDEST_OPSET:
-            raise smalti.Error(
-                f"the model has opset {opset.version}, and the oldest supported is {_OLDEST_OPSET}"
-            )
-    return _Reader(folder).read(proto.graph)
+    versions = [opset.version for opset in proto.opset_import if opset.domain in _OWN_DOMAINS]
+    opset = min(versions, default=onnx.defs.onnx_opset_version())
+    if opset < _OLDEST_OPSET:
+        raise smalti.Error(
+            f"the model has opset {opset}, and the oldest supported is {_OLDEST_OPSET}"
+        )
+    return _Reader(folder, opset).read(proto.graph)
 
 
 def _parse(contents: bytes, name: str) -> Any:
@@ -51,9 +52,9 @@ def _parse(contents: bytes, name: str) -> Any:
 
 
 class _Reader:
-    def __init__(self, folder: Path | None) -> None:
+    def __init__(self, folder: Path | None, opset: int) -> None:
         self._folder = folder
-        self._graph = Graph({}, [], {}, [], [], set())
+        self._graph = Graph({}, [], {}, [], [], set(), opset)
 
     def read(self, proto: Any) -> Graph:
         graph = self._graph

@@ -21,10 +21,11 @@ class _Executable:
     """A compiled program with its weights bound."""
 
     def __init__(self, program: Program, device: str, threads: int | None) -> None:
-        function = smalti.compile(program.source, device, threads=threads)["main"]
-        self._function = function.bind(*program.weights) if program.weights else function
-        self.source = program.source
-        self._inputs, self._outputs = program.inputs, program.outputs
+        self.program, self.source = program, program.write()
+        function = smalti.compile(self.source, device, threads=threads)["main"]
+        self._function = function.bind(*program.weights.values()) if program.weights else function
+        self._inputs = {name: value.element for name, value in program.inputs.items()}
+        self._outputs = [value.element for value in program.outputs]
 
     def explain(self, feeds: Mapping[str, Array]) -> str:
         return self._function.explain(*self._take(feeds))
@@ -48,6 +49,10 @@ class _Executable:
     def run(self, feeds: Mapping[str, Array]) -> list[Array]:
         returned = self._function(*self._take(feeds))
         results = list(returned) if isinstance(returned, tuple) else [returned]
+        if self.program.checks:
+            results, extremes = results[: len(self._outputs)], results[len(self._outputs) :]
+            for check in self.program.checks:
+                check.run(feeds, extremes)
         for index, element in enumerate(self._outputs):
             if element.is_disguised:
                 results[index] = results[index].view(element.dtype)
@@ -142,7 +147,7 @@ class InferenceSession:
         return self._compile(program)
 
     def _compile(self, program: Program) -> _Executable:
-        key = program.source, *program.inputs
+        key = program.write(), *program.inputs, *program.checks
         executable = self._by_source.get(key)
         if executable is None:
             executable = _Executable(program, self._device, self._threads)

@@ -1,26 +1,12 @@
 """Shapes, some of whose sizes are left to run time."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
 from itertools import zip_longest
+from typing import NoReturn
 
-from smalti.onnx._errors import InvalidError
+from smalti.onnx._errors import InvalidError, UndecidedError
+from smalti.onnx._sizes import InputAxis, Size, extent, multiply, origins
 
-# The name of a graph's input, and one of its axes.
-type InputAxis = tuple[str, int]
-
-
-@dataclass(frozen=True)
-class OpenSize:
-    """A `?` in MLIR."""
-
-    name: str | None
-    # In the call that is being translated for, if there is one.
-    extent: int | None
-    origins: frozenset[InputAxis]
-
-
-type Size = int | OpenSize
 type Shape = tuple[Size, ...]
 
 
@@ -32,21 +18,29 @@ class StaticSizeNeededError(Exception):
         self.axes = axes
 
 
-def extent(size: Size) -> int | None:
-    return size if isinstance(size, int) else size.extent
-
-
-def origins(sizes: Iterable[Size]) -> frozenset[InputAxis]:
-    return frozenset().union(*(size.origins for size in sizes if isinstance(size, OpenSize)))
+def need_static(*sizes: Size) -> NoReturn:
+    """Gives up on keeping these sizes open."""
+    if None in map(extent, sizes):
+        raise UndecidedError
+    raise StaticSizeNeededError(origins(sizes))
 
 
 def count_elements(sizes: Iterable[Size]) -> int | None:
-    count = 1
-    for known in map(extent, sizes):
-        if known is None:
-            return None
-        count *= known
-    return count
+    return extent(multiply(sizes))
+
+
+def check_axis(axis: int, rank: int) -> int:
+    """Returns it counted from the front."""
+    if not -rank <= axis < rank:
+        raise InvalidError(f"axis {axis} is out of range for a tensor of rank {rank}")
+    return axis % rank
+
+
+def check_axes(axes: Iterable[int], rank: int) -> list[int]:
+    checked = [check_axis(axis, rank) for axis in axes]
+    if len(set(checked)) < len(checked):
+        raise InvalidError(f"the axes {checked} name one twice")
+    return checked
 
 
 def show(shape: Iterable[Size]) -> str:
@@ -84,10 +78,7 @@ def broadcast(a: Shape, b: Shape) -> Shape:
             return left
         if differ(left, right):
             raise InvalidError(f"the shapes {show(a)} and {show(b)} do not broadcast")
-        if isinstance(left, int) or isinstance(right, int):
-            return left if isinstance(left, int) else right
-        name = left.name if left.name == right.name else None
-        return replace(left, name=name, origins=left.origins | right.origins)
+        return right if isinstance(right, int) else left
 
     return tuple(combine(*pair) for pair in zip_longest(a[::-1], b[::-1], fillvalue=1))[::-1]
 

@@ -10,7 +10,8 @@ from smalti.onnx._errors import InvalidError, UndecidedError, UnsupportedError
 from smalti.onnx._graph import Graph, Node, Port
 from smalti.onnx._ops import DECIDING_INPUTS, OPS
 from smalti.onnx._schema import check_node
-from smalti.onnx._shapes import InputAxis, OpenSize, Size, StaticSizeNeededError
+from smalti.onnx._shapes import StaticSizeNeededError
+from smalti.onnx._sizes import InputAxis, Size, extent
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,10 @@ def find_deciding_inputs(graph: Graph) -> set[str]:
     """The graph's inputs on whose elements a translation depends."""
     names: set[str] = set()
     for node in reversed(graph.nodes):
-        if names.intersection(node.outputs):
+        if node.op not in ("Shape", "Size") and names.intersection(node.outputs):
             names.update(node.inputs)
         if node.op in DECIDING_INPUTS:
-            names.add(node.inputs[DECIDING_INPUTS[node.op]])
+            names.update(filter(None, node.inputs[DECIDING_INPUTS[node.op] :]))
     return names & graph.inputs.keys()
 
 
@@ -54,7 +55,8 @@ class _Translator:
         self._graph = graph
         self._feeds = call.feeds if call else {}
         self._static_axes = static_axes
-        self._builder = Builder(call.evaluate if call else None)
+        self._builder = Builder(graph.opset, call.evaluate if call else None)
+        self._named_sizes: dict[str, Size] = {}
         # None stands for a value that could not be translated, so that the rest still are.
         self._values: dict[str, Value | None] = dict.fromkeys(graph.omitted_names)
         self._unsupported = list(graph.omissions)
@@ -82,10 +84,16 @@ class _Translator:
         def get_size(axis: int, size: int | str | None) -> Size:
             if isinstance(size, int):
                 return size
-            extent = None if fed is None else fed.shape[axis]
-            if extent is not None and (port.name, axis) in self._static_axes:
-                return int(extent)
-            return OpenSize(size, extent, frozenset([(port.name, axis)]))
+            known = None if fed is None else fed.shape[axis]
+            if size in self._named_sizes and extent(self._named_sizes[size]) == known:
+                return self._named_sizes[size]
+            is_static = known is not None and (port.name, axis) in self._static_axes
+            made: Size = (
+                known if is_static else self._builder.symbol((port.name, axis), size, known)
+            )
+            if size:
+                self._named_sizes.setdefault(size, made)
+            return made
 
         shape = tuple(get_size(axis, size) for axis, size in enumerate(declared))
         return self._builder.input(port.name, port.element, shape, fed)
@@ -98,7 +106,7 @@ class _Translator:
         return self._values[name]
 
     def _add_node(self, node: Node) -> None:
-        self._builder.location = node.label
+        self._builder.location, self._builder.output_count = node.label, len(node.outputs)
         results: list[Value] = []
         try:
             results = self._translate(node)

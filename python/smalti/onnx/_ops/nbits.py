@@ -13,7 +13,7 @@ from smalti.onnx._ops.movement import with_shape
 from smalti.onnx._ops.parameters import emit_quantization, per_axis
 from smalti.onnx._ops.products import Operand, as_operand, emit_product
 from smalti.onnx._ops.quantization import emit_dequantize
-from smalti.onnx._shapes import OpenSize, expect_shape, extent, origins
+from smalti.onnx._shapes import expect_shape
 
 # The accuracy level that lets the activations be quantized to int8.
 _INT8_ACCURACY = 4
@@ -105,9 +105,7 @@ def _unpack(
 
 def _quantize_in_groups(builder: Builder, a: Operand, block_size: int) -> Operand:
     *rows, depth = a.value.shape
-    length = extent(depth)
-    count = None if length is None else -(-length // block_size)
-    groups = count if isinstance(depth, int) and count else OpenSize(None, count, origins([depth]))
+    groups = (depth + block_size - 1) // block_size
     blocks = [*[1] * len(rows), block_size]
     op = f"smalti.dynamic_quantize {a.value} blocks {blocks} : {a.value.type}"
     values, scales = builder.emit_several(op, (I8, a.value.shape), (F32, (*rows, groups)))

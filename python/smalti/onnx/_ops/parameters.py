@@ -9,7 +9,7 @@ from smalti.onnx._builder import Builder, Value
 from smalti.onnx._elements import E8M0, FLOATS, Element, expect
 from smalti.onnx._errors import InvalidError
 from smalti.onnx._ops.movement import as_scalar, with_axes
-from smalti.onnx._shapes import Shape, expect_broadcast, expect_shape, extent, holds_one
+from smalti.onnx._shapes import Shape, check_axis, expect_broadcast, expect_shape, holds_one
 
 # Takes a parameter and its role, checks its shape, and gives it back with any `blocks`.
 type Granularity = Callable[[Value, str], tuple[Value, list[int] | None]]
@@ -78,14 +78,13 @@ def _along_axis(
         raise InvalidError(f"block_size must be 0 or more, not {block_size}")
     if holds_one(value.shape):
         return as_scalar(builder, value, role), None
-    if not -len(shape) <= axis < len(shape):
-        raise InvalidError(f"axis {axis} is out of range for a tensor of rank {len(shape)}")
+    axis = check_axis(axis, len(shape))
     blocks = [1 if block_size else 0] * len(shape)
     blocks[axis] = block_size or 1
     expected: Shape = (shape[axis],)
     if block_size:
-        sizes, length = list(shape), extent(shape[axis])
-        sizes[axis] = sizes[axis] if length is None else -(-length // block_size)
+        sizes = list(shape)
+        sizes[axis] = (shape[axis] + block_size - 1) // block_size
         expected = tuple(sizes)
     expect_shape(value.shape, expected, role)
     return value, blocks

@@ -9,7 +9,7 @@ from smalti.onnx._errors import InvalidError, UnsupportedError
 from smalti.onnx._ops.movement import with_axes
 from smalti.onnx._ops.parameters import emit_quantization, per_line, per_tensor
 from smalti.onnx._ops.quantization import emit_dequantize
-from smalti.onnx._shapes import Shape, broadcast, differ, expect_broadcast, show
+from smalti.onnx._shapes import Shape, differ, expect_broadcast, show
 
 _ROWS, _COLUMNS = -2, -1
 
@@ -60,7 +60,7 @@ def emit_product(
 ) -> Value:
     if differ(a.shape[-1], b.shape[-2]):
         raise InvalidError(f"cannot multiply {show(a.shape)} by {show(b.shape)}")
-    shape = (*broadcast(a.shape[:-2], b.shape[:-2]), a.shape[-2], b.shape[-1])
+    shape = (*builder.broadcast(a.shape[:-2], b.shape[:-2]), a.shape[-2], b.shape[-1])
     if bias:
         expect(bias.element, (element,), "like the result, the bias")
         expect_broadcast(bias.shape, shape, "the bias")

@@ -18,7 +18,6 @@ from smalti.onnx._elements import (
 from smalti.onnx._errors import UnsupportedError
 from smalti.onnx._ops.casts import convert, overflow_option
 from smalti.onnx._ops.parameters import emit_quantization, per_axis, per_tensor
-from smalti.onnx._shapes import broadcast
 
 
 def quantize_linear(
@@ -105,4 +104,4 @@ def qlinear_binary(
     from_b = emit_quantization(builder, a.element, b_scale, b_zero_point, whole)
     to = emit_quantization(builder, a.element, c_scale, c_zero_point, whole, "to")
     op = f"smalti.binary {kind} {a}{from_a}, {b}{from_b}{to} : {a.type}, {b.type}"
-    return builder.emit(op, a.element, broadcast(a.shape, b.shape))
+    return builder.emit(op, a.element, builder.broadcast(a.shape, b.shape))
