@@ -6,7 +6,15 @@ from typing import Any
 import numpy as np
 from onnx import helper, numpy_helper
 
-MICROSOFT_OPS = ("MatMulNBits", "QLinearAdd", "QLinearMul")
+MICROSOFT_OPS = (
+    "BiasGelu",
+    "FastGelu",
+    "GatherBlockQuantized",
+    "MatMulNBits",
+    "QLinearAdd",
+    "QLinearMul",
+    "SkipLayerNormalization",
+)
 
 
 def node(op: str, inputs: str, outputs: str = "y", **attributes: Any) -> Any:

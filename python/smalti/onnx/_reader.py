@@ -22,10 +22,10 @@ _OWN_DOMAINS = ("", "ai.onnx")
 
 def read_graph(model: object) -> Graph:
     """`model` is a path, the bytes of a file, or a ModelProto."""
-    folder = None
+    path = None
     if isinstance(model, str | os.PathLike):
-        folder = Path(model).parent.resolve()
-        proto = _parse(Path(model).read_bytes(), f"'{model}'")
+        path = Path(model)
+        proto = _parse(path.read_bytes(), f"'{model}'")
     elif isinstance(model, bytes | bytearray | memoryview):
         proto = _parse(bytes(model), "the data")
     elif isinstance(model, onnx.ModelProto):
@@ -41,7 +41,7 @@ def read_graph(model: object) -> Graph:
         raise smalti.Error(
             f"the model has opset {opset}, and the oldest supported is {_OLDEST_OPSET}"
         )
-    return _Reader(folder, opset).read(proto.graph)
+    return _Reader(path, opset).read(proto.graph)
 
 
 def _parse(contents: bytes, name: str) -> Any:
@@ -52,8 +52,8 @@ def _parse(contents: bytes, name: str) -> Any:
 
 
 class _Reader:
-    def __init__(self, folder: Path | None, opset: int) -> None:
-        self._folder = folder
+    def __init__(self, path: Path | None, opset: int) -> None:
+        self._path = path
         self._graph = Graph({}, [], {}, [], [], set(), opset)
 
     def read(self, proto: Any) -> Graph:
@@ -120,14 +120,18 @@ class _Reader:
     def _read_external(self, fields: dict[str, str]) -> bytes:
         location = fields.get("location", "")
         place = f"its external data {location!r}"
-        if self._folder is None:
+        if self._path is None:
             raise InvalidError(f"{place} can be found only if the model is given by its path")
         if not all(re.fullmatch("[0-9]{1,19}", fields.get(k, "0")) for k in ("offset", "length")):
             raise InvalidError(f"{place} needs whole numbers as its offset and length")
         try:
+            folder = self._path.parent.resolve()
             # Resolved first, so that a link cannot lead out either.
-            path = (self._folder / location).resolve()
-            if not path.is_relative_to(self._folder):
+            path = (folder / location).resolve()
+            # A model hub's cache links the model and its data to files that lie side by side.
+            is_beside = path.parent == self._path.resolve().parent
+            is_named_inside = Path(os.path.normpath(folder / location)).is_relative_to(folder)
+            if not (path.is_relative_to(folder) or (is_beside and is_named_inside)):
                 raise InvalidError(f"{place} lies outside the model's folder")
             if not path.is_file():
                 raise InvalidError(f"{place} is not a file")

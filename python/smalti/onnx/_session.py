@@ -1,8 +1,11 @@
 """The interface of ONNX Runtime, over compiled functions."""
 
+import os
+import tempfile
 import threading
 from collections.abc import Hashable, Mapping, Sequence
 from importlib.util import find_spec
+from pathlib import Path
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -109,6 +112,22 @@ class InferenceSession:
     def get_mlir(self, input_feed: Mapping[str, object]) -> str:
         """The program that these inputs would run."""
         return self._prepare(input_feed)[0].source
+
+    def save(
+        self, path: str | os.PathLike[str], input_feed: Mapping[str, object] | None = None
+    ) -> None:
+        """Writes a .smalti file with the weights in it, which runs without onnx.
+
+        It holds the program that `input_feed` would run, or else the one for any sizes.
+        """
+        executable = self._general if input_feed is None else self._prepare(input_feed)[0]
+        if not executable:
+            raise ValueError("a call settles this model's shapes, so save needs an input_feed")
+        source = executable.program.write_standalone()
+        module = smalti.compile(source, self._device, threads=self._threads, cache=False)
+        with tempfile.TemporaryDirectory(dir=Path(path).parent) as folder:
+            module.save(written := Path(folder) / "module")
+            written.replace(path)
 
     def _find_output(self, name: str) -> int:
         names = [port.name for port in self._outputs]

@@ -87,10 +87,10 @@ class _Translator:
             known = None if fed is None else fed.shape[axis]
             if size in self._named_sizes and extent(self._named_sizes[size]) == known:
                 return self._named_sizes[size]
-            is_static = known is not None and (port.name, axis) in self._static_axes
-            made: Size = (
-                known if is_static else self._builder.symbol((port.name, axis), size, known)
-            )
+            if known is not None and (port.name, axis) in self._static_axes:
+                made: Size = known
+            else:
+                made = self._builder.symbol((port.name, axis), size, known)
             if size:
                 self._named_sizes.setdefault(size, made)
             return made

@@ -90,6 +90,7 @@ OPS: dict[str, Translation] = {
     "Xor": partial(logic.combine, "xor"),
     "com.microsoft.BiasGelu": partial(functions.bias_gelu, "gelu"),
     "com.microsoft.FastGelu": partial(functions.bias_gelu, "gelu_tanh"),
+    "com.microsoft.GatherBlockQuantized": quantization.gather_block_quantized,
     "com.microsoft.Gelu": partial(functions.activate, "gelu"),
     "com.microsoft.MatMulNBits": nbits.matmul_nbits,
     "com.microsoft.QLinearAdd": partial(quantization.qlinear_binary, "add"),

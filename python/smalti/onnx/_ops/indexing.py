@@ -170,8 +170,8 @@ def _take_windows(builder: Builder, x: Value, windows: dict[int, _Window]) -> Va
         return x
     starts, sizes, steps = zip(*chosen, strict=True)
     if is_foldable(x) and all(isinstance(size, int) for size in starts + sizes):
-        places = np.ix_(*(start + np.arange(size) * step for start, size, step in chosen))
-        return make_known(builder, builder.contents(x)[places], x.element)
+        axes = [start + np.arange(size) * step for start, size, step in np.array(chosen)]
+        return make_known(builder, builder.contents(x)[np.ix_(*axes)], x.element)
     return emit_slice(builder, x, starts, sizes, steps)
 
 

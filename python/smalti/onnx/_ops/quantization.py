@@ -1,4 +1,4 @@
-"""The elementwise ops that quantize and dequantize."""
+"""The ops that quantize and dequantize, products aside."""
 
 from smalti.onnx._builder import Builder, Value
 from smalti.onnx._elements import (
@@ -8,16 +8,20 @@ from smalti.onnx._elements import (
     F16,
     F32,
     FLOATS,
+    I4,
     I32,
     QUANTIZED,
+    UI4,
     UI8,
     Element,
     expect,
     from_code,
 )
-from smalti.onnx._errors import UnsupportedError
+from smalti.onnx._errors import InvalidError, UnsupportedError
 from smalti.onnx._ops.casts import convert, overflow_option
+from smalti.onnx._ops.indexing import check_indices, emit_gather
 from smalti.onnx._ops.parameters import emit_quantization, per_axis, per_tensor
+from smalti.onnx._shapes import check_axis, expect_shape
 
 
 def quantize_linear(
@@ -73,6 +77,43 @@ def dequantize_linear(
     granularity = per_axis(builder, x.shape, axis, block_size)
     parameters = emit_quantization(builder, x.element, scale, zero_point, granularity)
     return emit_dequantize(builder, x, parameters, element)
+
+
+def gather_block_quantized(
+    builder: Builder,
+    table: Value,
+    indices: Value,
+    scales: Value,
+    zero_points: Value | None = None,
+    *,
+    gather_axis: int = 0,
+    quantize_axis: int = 1,
+    block_size: int = 128,
+    bits: int = 4,
+) -> Value:
+    if table.element not in (I4, UI4):
+        raise UnsupportedError(f"a table of {table.element}")
+    if block_size < 16 or block_size.bit_count() != 1:
+        raise InvalidError(f"block_size must be a power of two from 16 up, not {block_size}")
+    axis, blocked = check_axis(gather_axis, table.rank), check_axis(quantize_axis, table.rank)
+    if axis == blocked:
+        raise UnsupportedError("a gather along the quantized axis")
+    check_indices(builder, indices, table.shape[axis])
+    expected = list(table.shape)
+    expected[blocked] = (expected[blocked] + block_size - 1) // block_size
+
+    def pick(parameter: Value, role: str) -> Value:
+        expect_shape(parameter.shape, tuple(expected), role)
+        return emit_gather(builder, parameter, indices, axis)
+
+    return dequantize_linear(
+        builder,
+        emit_gather(builder, table, indices, axis),
+        pick(scales, "the scales"),
+        zero_points and pick(zero_points, "the zero points"),
+        axis=blocked if blocked < axis else blocked + indices.rank - 1,
+        block_size=block_size,
+    )
 
 
 def emit_dequantize(builder: Builder, x: Value, parameters: str, element: Element) -> Value:

@@ -58,7 +58,30 @@ class Row:
     def log_sum_exp(self, x: Scalar) -> Scalar:
         greatest = self.reduce("max", x)
         shift = greatest.replaced_if(abs(greatest).compare("oeq", math.inf), 0)
-        return self.sum((x - shift).call("math.exp")).call("math.log") + shift
+        return _log_of_sum(self.sum(_exp(x - shift))) + shift
+
+
+def _exp(x: Scalar) -> Scalar:
+    """Smalti has none for doubles. This one's error is small beside 1, which the sum reaches."""
+    if x.type != "f64":
+        return x.call("math.exp")
+    small = x.replaced_if(x.compare("olt", -746), -746) * 2**-10
+    # A series, squared ten times. It is kept less 1, whose rounding the squares would magnify.
+    excess = x.like(0)
+    for power in range(17, 0, -1):
+        excess = (excess + 1) * small * (1 / power)
+    for _ in range(10):
+        excess = excess * (excess + 2)
+    return excess + 1
+
+
+def _log_of_sum(total: Scalar) -> Scalar:
+    """For a double, a step of Newton's method refines the logarithm in float."""
+    if total.type != "f64":
+        return total.call("math.log")
+    guess = total.convert("truncf", "f32").call("math.log").convert("extf", "f64")
+    error = total / _exp(guess) - 1
+    return guess.replaced_if(error.compare("ord", error), guess + error - error * error * 0.5)
 
 
 FORMULAS: dict[str, Callable[[Row, Scalar], Scalar]] = {
@@ -90,7 +113,8 @@ def reduce(
     if kind in ("L2", "LogSum", "LogSumExp"):
         if not x.element.is_float:
             raise UnsupportedError(f"the op on {x.element}")
-        expect_floats(x.element)
+        if kind != "LogSumExp":
+            expect_floats(x.element)
     axes = read_ints(builder, axes_input, "the axes") if axes_input else axes
     chosen = check_axes(axes or ([] if noop_with_empty_axes else range(x.rank)), x.rank)
     if kind in ("Sum", "Prod") and is_foldable(x):

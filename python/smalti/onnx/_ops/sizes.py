@@ -55,7 +55,7 @@ def range_(
     else:
         raise InvalidError(f"cannot count from {first} to {end} by {step}")
     if (extent(count) or 0) > MAX_SIZE:
-        raise InvalidError(f"its {extent(count)} elements are past the limit of 2^44")
+        raise InvalidError("it has more than 2^44 elements")
 
     if element.is_index and isinstance(count, int) and is_foldable(shape=(count,)):
         return make_known(builder, np.arange(count).astype(object) * step + first, element)
