@@ -1,6 +1,8 @@
 import pytest
 from support import TARGETS
 
+import smalti
+
 
 def pytest_generate_tests(metafunc):
     if "target" in metafunc.fixturenames:
@@ -19,3 +21,16 @@ def target(request):
 @pytest.fixture(params=["cpu", "vulkan", "reference"])
 def device(request):
     return request.param
+
+
+@pytest.fixture
+def compiled(monkeypatch):
+    """The source of each program that gets compiled."""
+    sources, compile_ = [], smalti.compile
+
+    def record(source, *arguments, **options):
+        sources.append(source)
+        return compile_(source, *arguments, **options)
+
+    monkeypatch.setattr(smalti, "compile", record)
+    return sources

@@ -16,19 +16,6 @@ from smalti.onnx import InferenceSession, NodeArg
 on_devices = pytest.mark.parametrize("device", ["cpu", "vulkan"])
 
 
-@pytest.fixture
-def compiled(monkeypatch):
-    """The source of each program that gets compiled."""
-    sources, compile_ = [], smalti.compile
-
-    def record(source, *arguments, **options):
-        sources.append(source)
-        return compile_(source, *arguments, **options)
-
-    monkeypatch.setattr(smalti, "compile", record)
-    return sources
-
-
 def whole(*shape):
     return np.random.default_rng(shape).integers(-8, 9, shape).astype(np.float32)
 
@@ -232,6 +219,30 @@ def test_path_bytes_and_external_data(tmp_path):
     onnx.save(model, path, save_as_external_data=True, location="weights", size_threshold=0)
     for source in [contents, path, str(path)]:
         assert_same(InferenceSession(source, threads=2).run(None, {"x": x})[0], apply_layer(x))
+
+
+def test_model_and_data_that_are_links(tmp_path):
+    """As in a model hub's cache."""
+    blobs, snapshot, x = tmp_path / "blobs", tmp_path / "snapshot", whole(5, 64)
+    blobs.mkdir()
+    snapshot.mkdir()
+    onnx.save(make_layer([5, 64]), snapshot / "m.onnx", save_as_external_data=True, location="w")
+    for name, blob in [("m.onnx", "1f"), ("w", "2e")]:
+        (snapshot / name).symlink_to((snapshot / name).rename(blobs / blob))
+    assert_same(InferenceSession(snapshot / "m.onnx").run(None, {"x": x})[0], apply_layer(x))
+
+    (snapshot / "w").unlink()
+    (snapshot / "w").symlink_to((blobs / "2e").rename(tmp_path / "elsewhere"))
+    with pytest.raises(smalti.Error, match="lies outside the model's folder"):
+        InferenceSession(snapshot / "m.onnx")
+
+
+def test_saving_the_program_of_a_call(tmp_path):
+    session, x = InferenceSession(make_layer(None)), whole(2, 3, 64)
+    with pytest.raises(ValueError, match="save needs an input_feed"):
+        session.save(tmp_path / "layer.smalti")
+    session.save(tmp_path / "layer.smalti", {"x": whole(1, 1, 64)})
+    assert_same(smalti.load(tmp_path / "layer.smalti").main(x), apply_layer(x))
 
 
 def test_calls_from_threads():
