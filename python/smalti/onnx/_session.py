@@ -1,8 +1,11 @@
 """The interface of ONNX Runtime, over compiled functions."""
 
+import os
+import tempfile
 import threading
 from collections.abc import Hashable, Mapping, Sequence
 from importlib.util import find_spec
+from pathlib import Path
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -21,10 +24,11 @@ class _Executable:
     """A compiled program with its weights bound."""
 
     def __init__(self, program: Program, device: str, threads: int | None) -> None:
-        function = smalti.compile(program.source, device, threads=threads)["main"]
-        self._function = function.bind(*program.weights) if program.weights else function
-        self.source = program.source
-        self._inputs, self._outputs = program.inputs, program.outputs
+        self.program, self.source = program, program.write()
+        function = smalti.compile(self.source, device, threads=threads)["main"]
+        self._function = function.bind(*program.weights.values()) if program.weights else function
+        self._inputs = {name: value.element for name, value in program.inputs.items()}
+        self._outputs = [value.element for value in program.outputs]
 
     def explain(self, feeds: Mapping[str, Array]) -> str:
         return self._function.explain(*self._take(feeds))
@@ -48,6 +52,10 @@ class _Executable:
     def run(self, feeds: Mapping[str, Array]) -> list[Array]:
         returned = self._function(*self._take(feeds))
         results = list(returned) if isinstance(returned, tuple) else [returned]
+        if self.program.checks:
+            results, extremes = results[: len(self._outputs)], results[len(self._outputs) :]
+            for check in self.program.checks:
+                check.run(feeds, extremes)
         for index, element in enumerate(self._outputs):
             if element.is_disguised:
                 results[index] = results[index].view(element.dtype)
@@ -105,6 +113,22 @@ class InferenceSession:
         """The program that these inputs would run."""
         return self._prepare(input_feed)[0].source
 
+    def save(
+        self, path: str | os.PathLike[str], input_feed: Mapping[str, object] | None = None
+    ) -> None:
+        """Writes a .smalti file with the weights in it, which runs without onnx.
+
+        It holds the program that `input_feed` would run, or else the one for any sizes.
+        """
+        executable = self._general if input_feed is None else self._prepare(input_feed)[0]
+        if not executable:
+            raise ValueError("a call settles this model's shapes, so save needs an input_feed")
+        source = executable.program.write_standalone()
+        module = smalti.compile(source, self._device, threads=self._threads, cache=False)
+        with tempfile.TemporaryDirectory(dir=Path(path).parent) as folder:
+            module.save(written := Path(folder) / "module")
+            written.replace(path)
+
     def _find_output(self, name: str) -> int:
         names = [port.name for port in self._outputs]
         if name not in names:
@@ -142,7 +166,7 @@ class InferenceSession:
         return self._compile(program)
 
     def _compile(self, program: Program) -> _Executable:
-        key = program.source, *program.inputs
+        key = program.write(), *program.inputs, *program.checks
         executable = self._by_source.get(key)
         if executable is None:
             executable = _Executable(program, self._device, self._threads)
