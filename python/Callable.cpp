@@ -151,6 +151,16 @@ nb::tuple Callable::benchmark(Arguments &inputs, double seconds) {
   return nb::make_tuple(median, results.toPython());
 }
 
+Profile Callable::profile(Arguments &inputs, double seconds) {
+  check(inputs, function->getInputs(), "input");
+  Arguments results = makeResults(inputs);
+  Profile profile(nullptr);
+  run(inputs, results, [&](Tensors from, Tensors to) {
+    profile = function->profile(from, to, seconds);
+  });
+  return profile;
+}
+
 static nb::list getInputShapes(const Callable &self) {
   nb::list shapes;
   for (const smalti_tensor &input : self.get().getInputs()) {
@@ -218,6 +228,14 @@ void python::bindCallable(nb::module_ &module) {
           },
           "inputs"_a, "seconds"_a = 1.0,
           "The median seconds of one run on the device, and the result.")
+      .def(
+          "profile",
+          [](Callable &self, const nb::args &values, double seconds) {
+            Arguments inputs = Arguments::fromInputs(values);
+            return self.profile(inputs, seconds);
+          },
+          "inputs"_a, "seconds"_a = 1.0,
+          "The median time of each dispatch, over runs for about `seconds`.")
       .def_prop_ro(
           "kept_bytes",
           [](const Callable &self) { return self.get().countKeptBytes(); },

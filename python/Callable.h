@@ -19,6 +19,7 @@ public:
   std::unique_ptr<Callable> bind(Arguments &weights);
   std::string explain(Arguments &inputs);
   nb::tuple benchmark(Arguments &inputs, double seconds);
+  Profile profile(Arguments &inputs, double seconds);
   const Function &get() const { return *function; }
 
 private:

@@ -2,6 +2,7 @@
 
 #include "Callable.h"
 #include "DeviceArray.h"
+#include "Profile.h"
 #include "smalti/Driver/Tuner.h"
 
 #include <nanobind/stl/function.h>
@@ -117,6 +118,7 @@ NB_MODULE(_native, module) {
   module.def("physical_shape", &getPhysicalShape);
   module.def("to_numpy", &toArray);
   bindDeviceArray(module);
+  bindProfile(module);
   bindCallable(module);
   bindTrial(module);
   bindProgram(module);

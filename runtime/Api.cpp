@@ -27,6 +27,10 @@ struct smalti_call : Call {
   using Call::Call;
 };
 
+struct smalti_profile {
+  Profile profile;
+};
+
 /// Made ahead, as there may be no memory left to make it with.
 static smalti_error *getOutOfMemory() {
   static smalti_error error{SMALTI_OUT_OF_MEMORY, "out of memory"};
@@ -217,5 +221,33 @@ const char *smalti_call_explain(smalti_call *call) {
 double smalti_call_operations(const smalti_call *call) {
   return call->countOperations();
 }
+
+smalti_error *smalti_call_profile(smalti_call *call,
+                                  const smalti_tensor *inputs,
+                                  size_t input_count,
+                                  const smalti_tensor *outputs,
+                                  size_t output_count, double seconds,
+                                  smalti_profile **profile) {
+  return guarded([&] {
+    *profile = new smalti_profile{
+        call->profile({inputs, input_count}, {outputs, output_count}, seconds)};
+  });
+}
+
+const smalti_dispatch *smalti_profile_dispatches(const smalti_profile *profile,
+                                                 size_t *count) {
+  *count = profile->profile.getDispatches().size();
+  return profile->profile.getDispatches().data();
+}
+
+const char *smalti_profile_table(const smalti_profile *profile) {
+  return profile->profile.getTable().c_str();
+}
+
+const char *smalti_profile_trace(const smalti_profile *profile) {
+  return profile->profile.getTrace().c_str();
+}
+
+void smalti_profile_free(smalti_profile *profile) { delete profile; }
 
 // NOLINTEND(readability-identifier-naming)

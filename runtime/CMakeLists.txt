@@ -34,6 +34,8 @@ add_library(SmaltiVulkan OBJECT
   vulkan/FragmentOrders.cpp
   vulkan/Image.cpp
   vulkan/Pipelines.cpp
+  vulkan/Submissions.cpp
+  vulkan/Timestamps.cpp
   vulkan/VulkanDevice.cpp
   vulkan/VulkanStream.cpp)
 target_include_directories(SmaltiVulkan PRIVATE include)
@@ -53,8 +55,10 @@ add_library(SmaltiRuntime SHARED
   DiskCache.cpp
   Module.cpp
   Plan.cpp
+  Profile.cpp
   Sizes.cpp
   Tensor.cpp
+  Text.cpp
   Verify.cpp
   cpu/CpuDevice.cpp
   cpu/Describe.cpp

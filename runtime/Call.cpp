@@ -260,6 +260,11 @@ double Call::time(Tensors inputs, Tensors outputs, uint32_t repeats) {
   return stream->time(launches, repeats) / repeats;
 }
 
+Profile Call::profile(Tensors inputs, Tensors outputs, double seconds) {
+  bind(inputs, outputs);
+  return {*prepared.module, getName(), *stream, launches, seconds};
+}
+
 const std::string &Call::explain() {
   explanation.clear();
   if (!specialized)
@@ -275,13 +280,7 @@ const std::string &Call::explain() {
 
 double Call::countOperations() const {
   double operations = 0;
-  for (const format::Dispatch *dispatch : dispatches) {
-    if (!specialized || dispatch->product_sizes()->empty())
-      continue;
-    double terms = 1;
-    for (uint32_t size : *dispatch->product_sizes())
-      terms *= static_cast<double>(sizes[size]);
-    operations += 2 * terms;
-  }
-  return operations;
+  for (const Launch &launch : launches)
+    operations += launch.operations;
+  return specialized ? operations : 0;
 }

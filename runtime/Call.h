@@ -2,7 +2,7 @@
 #define SMALTI_RUNTIME_CALL_H
 
 #include "Arena.h"
-#include "Module.h"
+#include "Profile.h"
 #include "smalti/runtime.h"
 
 struct smalti_buffer { // NOLINT(readability-identifier-naming)
@@ -43,6 +43,7 @@ public:
   void infer(Tensors inputs, std::span<smalti_tensor> outputs);
   void invoke(Tensors inputs, Tensors outputs);
   double time(Tensors inputs, Tensors outputs, uint32_t repeats);
+  Profile profile(Tensors inputs, Tensors outputs, double seconds);
   const std::string &explain();
   double countOperations() const;
 

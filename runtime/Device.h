@@ -31,6 +31,10 @@ struct Launch {
   std::vector<uint64_t> arguments;
   /// The slots of those buffers that are images.
   std::vector<uint32_t> images;
+  /// The size of its buffers.
+  uint64_t bytes = 0;
+  /// The multiplications and additions of a product.
+  double operations = 0;
 
   bool operator==(const Launch &) const = default;
 };
@@ -62,6 +66,8 @@ public:
   virtual void run(std::span<const Launch> launches) = 0;
   /// Runs them `repeats` times, and returns the device's seconds for all.
   virtual double time(std::span<const Launch> launches, uint32_t repeats) = 0;
+  /// Runs them once, and returns the device's seconds for each.
+  virtual std::vector<double> timeEach(std::span<const Launch> launches) = 0;
 };
 
 /// A module's kernels, ready on a device.

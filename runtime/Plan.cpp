@@ -24,11 +24,43 @@ const format::Tensor *runtime::findTensor(const format::Function &function,
   return nullptr;
 }
 
+const format::Constant *runtime::findConstant(const format::Function &function,
+                                              size_t buffer) {
+  size_t first = countBuffers(function) - function.constants()->size();
+  return buffer < first ? nullptr : function.constants()->Get(buffer - first);
+}
+
 ImageType runtime::getImageType(const format::Tensor &tensor,
                                 const Sizes &sizes) {
   const auto &extents = *tensor.image();
   return {{sizes[extents[0]], sizes[extents[1]], sizes[extents[2]]},
           tensor.dtype() == SMALTI_F16};
+}
+
+static double multiply(const flatbuffers::Vector<uint32_t> &factors,
+                       const Sizes &sizes) {
+  double product = 1;
+  for (uint32_t size : factors)
+    product *= static_cast<double>(std::max<int64_t>(sizes[size], 0));
+  return product;
+}
+
+/// A buffer that the dispatch names twice counts once.
+static uint64_t countBytes(const format::Function &function,
+                           const format::Dispatch &dispatch,
+                           const Sizes &sizes) {
+  double bytes = 0;
+  const auto &buffers = *dispatch.buffers();
+  for (auto buffer = buffers.begin(); buffer != buffers.end(); ++buffer) {
+    if (std::find(buffers.begin(), buffer, *buffer) != buffer)
+      continue;
+    if (const format::Tensor *tensor = findTensor(function, *buffer))
+      bytes += multiply(*tensor->shape(), sizes) *
+               smalti_dtype_bits(smalti_dtype(tensor->dtype())) / 8;
+    else
+      bytes += static_cast<double>(findConstant(function, *buffer)->bytes());
+  }
+  return static_cast<uint64_t>(std::min<double>(bytes, kMaxTensorBytes));
 }
 
 void runtime::prepareLaunch(const format::Function &function,
@@ -51,6 +83,10 @@ void runtime::prepareLaunch(const format::Function &function,
     if (const format::Tensor *tensor = findTensor(function, buffer);
         tensor && tensor->image())
       launch.images.push_back(buffer);
+  launch.bytes = countBytes(function, dispatch, sizes);
+  launch.operations = dispatch.product_sizes()->empty()
+                          ? 0
+                          : 2 * multiply(*dispatch.product_sizes(), sizes);
 }
 
 /// For each buffer, the last dispatch of `stage` that uses it, or a number past

@@ -22,6 +22,9 @@ size_t countBuffers(const format::Function &function);
 /// Null for a constant.
 const format::Tensor *findTensor(const format::Function &function,
                                  size_t buffer);
+/// Null for any other buffer.
+const format::Constant *findConstant(const format::Function &function,
+                                     size_t buffer);
 ImageType getImageType(const format::Tensor &tensor, const Sizes &sizes);
 
 /// Picks the dispatch's variant, and leaves room for its buffers' addresses.

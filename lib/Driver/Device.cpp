@@ -1,4 +1,5 @@
 #include "Sampling.h"
+#include "smalti/Driver/Files.h"
 
 using namespace smalti;
 
@@ -7,15 +8,24 @@ namespace {
 /// An idle GPU takes about this long under load to reach its full clock.
 constexpr double kGpuWarmUpSeconds = 0.5;
 
-/// Host tensors, copied to buffers on the device if `isNeeded`.
+struct OpenDevice {
+  std::shared_ptr<smalti_device> handle;
+  bool isCpu;
+};
+
+/// Host tensors, copied to buffers if the device is a GPU, whose clock would
+/// fall during transfers between timed runs.
 struct Resident {
-  Resident(smalti_device *device, Tensors host, bool isNeeded)
+  Resident(const OpenDevice &device, Tensors host)
       : tensors(host.begin(), host.end()) {
     for (smalti_tensor &tensor : tensors) {
-      if (!isNeeded || tensor.buffer)
+      if (device.isCpu || tensor.buffer)
         continue;
       DeviceTensor &copy =
-          copies.emplace_back(tensor.data, DeviceTensor(device, tensor)).second;
+          copies
+              .emplace_back(tensor.data,
+                            DeviceTensor(device.handle.get(), tensor))
+              .second;
       copy.write(tensor.data);
       tensor = copy.get();
     }
@@ -28,11 +38,6 @@ struct Resident {
 
   std::vector<smalti_tensor> tensors;
   std::vector<std::pair<void *, DeviceTensor>> copies;
-};
-
-struct OpenDevice {
-  std::shared_ptr<smalti_device> handle;
-  bool isCpu;
 };
 
 class CompiledFunction : public Function {
@@ -71,10 +76,8 @@ public:
   Timing benchmark(Tensors inputs, Tensors outputs, double seconds,
                    bool isWarm) override {
     invoke(inputs, outputs);
-    // Transfers between samples would let a GPU's clock fall.
     bool isGpu = !device.isCpu;
-    Resident in(device.handle.get(), inputs, isGpu),
-        out(device.handle.get(), outputs, isGpu);
+    Resident in(device, inputs), out(device, outputs);
     Timing timing = sample(
         [&](uint32_t repeats) {
           double each = 0;
@@ -88,6 +91,19 @@ public:
         isGpu && !isWarm ? kGpuWarmUpSeconds : seconds / 4, seconds);
     out.download();
     return timing;
+  }
+
+  Profile profile(Tensors inputs, Tensors outputs, double seconds) override {
+    // Only tensors that fit the function may be copied.
+    invoke(inputs, outputs);
+    Resident in(device, inputs), out(device, outputs);
+    smalti_profile *handle = nullptr;
+    check(smalti_call_profile(call.get(), in.tensors.data(), inputs.size(),
+                              out.tensors.data(), outputs.size(), seconds,
+                              &handle));
+    Profile result(handle);
+    out.download();
+    return result;
   }
 
   std::string explain() override { return smalti_call_explain(call.get()); }
@@ -148,6 +164,21 @@ void DeviceTensor::write(const void *data) {
 
 void DeviceTensor::read(void *data) const {
   check(smalti_buffer_read(buffer.get(), data, smalti_tensor_bytes(&tensor)));
+}
+
+std::span<const smalti_dispatch> Profile::getDispatches() const {
+  size_t count = 0;
+  const smalti_dispatch *first =
+      smalti_profile_dispatches(handle.get(), &count);
+  return {first, count};
+}
+
+void Profile::saveTrace(const std::string &path) const {
+  writeFile(path, smalti_profile_trace(handle.get()));
+}
+
+Profile Function::profile(Tensors, Tensors, double) {
+  throw Error(SMALTI_UNSUPPORTED, "the reference has no kernels to profile");
 }
 
 std::vector<smalti_tensor> Function::getWeights() const {

@@ -18,6 +18,8 @@ struct RunOptions {
   unsigned threads = 0;
   uint64_t seed = 0;
   bool check = false, benchmark = false, explain = false;
+  /// The file for its trace, which may be empty.
+  std::optional<std::string> profile;
 };
 
 struct RunFlags : CommonFlags {
@@ -46,6 +48,10 @@ struct RunFlags : CommonFlags {
   cl::opt<bool> explain{
       "explain", cl::cat(category),
       cl::desc("Print each dispatch's kernel, tile and reason")};
+  cl::opt<std::string> profile{
+      "profile", cl::ValueOptional, cl::value_desc("file"), cl::cat(category),
+      cl::desc("Print each dispatch's time and rates, and write a trace for "
+               "Perfetto to the file, if one is named")};
   cl::opt<bool> tune{
       "tune", cl::cat(category),
       cl::desc("Try configs for each product, add the fastest to the --tuning "
@@ -69,7 +75,9 @@ struct RunFlags : CommonFlags {
             seed,
             check,
             benchmark,
-            explain};
+            explain,
+            profile.getNumOccurrences() ? std::optional(profile.getValue())
+                                        : std::nullopt};
   }
 };
 
@@ -183,6 +191,12 @@ static void run(const Source &source, const PipelineOptions &pipeline,
   // The check comes after the timing, so that it sees what was timed.
   if (options.benchmark)
     printBenchmark(*function, inputViews, outputViews);
+  if (options.profile) {
+    Profile profile = function->profile(inputViews, outputViews, /*seconds=*/1);
+    llvm::outs() << profile.getTable();
+    if (!options.profile->empty())
+      profile.saveTrace(*options.profile);
+  }
   if (options.check) {
     llvm::outs().flush();
     checkWithReference(source, options.function, allViews, outputViews);
@@ -197,7 +211,7 @@ static void run(const Source &source, const PipelineOptions &pipeline,
                  << "\n";
     printTensor(llvm::outs(), output.get(),
                 /*abridge=*/options.explain || options.benchmark ||
-                    options.check);
+                    options.profile || options.check);
   }
 }
 

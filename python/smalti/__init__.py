@@ -19,16 +19,18 @@ from smalti._eager import (
 )
 from smalti._linear import Linear
 from smalti._module import Module, compile, load, tune
-from smalti._native import DeviceArray, Error, Function, Trial
+from smalti._native import DeviceArray, Dispatch, Error, Function, Profile, Trial
 from smalti._operand import Operand
 
 __all__ = [
     "DeviceArray",
+    "Dispatch",
     "Error",
     "Function",
     "Linear",
     "Module",
     "Operand",
+    "Profile",
     "Trial",
     "addmm",
     "binary",

@@ -123,6 +123,14 @@ public:
     return std::chrono::duration<double>(Clock::now() - start).count();
   }
 
+  std::vector<double> timeEach(std::span<const Launch> launches) override {
+    std::vector<double> seconds;
+    seconds.reserve(launches.size());
+    for (const Launch &launch : launches)
+      seconds.push_back(time({&launch, 1}, /*repeats=*/1));
+    return seconds;
+  }
+
 private:
   std::span<const KernelFunction> kernels;
   size_t scratchBytes;

@@ -128,7 +128,8 @@ vk::Pipeline Pipelines::getPipeline(uint32_t index) {
 }
 
 void Pipelines::record(const vk::raii::CommandBuffer &commands,
-                       const Launch &launch, vk::DescriptorSet images) {
+                       const Launch &launch, const Piece &piece,
+                       vk::DescriptorSet images) {
   const vk::PhysicalDeviceLimits &limits = context.properties.limits;
   size_t argumentBytes = launch.arguments.size() * sizeof(uint64_t);
   if (argumentBytes + sizeof(uint64_t) > limits.maxPushConstantsSize)
@@ -143,8 +144,8 @@ void Pipelines::record(const vk::raii::CommandBuffer &commands,
     commands.pushConstants<uint64_t>(layout, kCompute, 0, launch.arguments);
   // After its arguments, a kernel finds the number of its first workgroup.
   uint64_t step = limits.maxComputeWorkGroupCount[0];
-  for (uint64_t first = 0; first < launch.tasks; first += step) {
+  for (uint64_t first = piece.firstTask; first < piece.endTask; first += step) {
     commands.pushConstants<uint64_t>(layout, kCompute, argumentBytes, first);
-    commands.dispatch(std::min(launch.tasks - first, step), 1, 1);
+    commands.dispatch(std::min(piece.endTask - first, step), 1, 1);
   }
 }

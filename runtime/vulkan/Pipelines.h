@@ -1,8 +1,8 @@
 #ifndef SMALTI_RUNTIME_VULKAN_PIPELINES_H
 #define SMALTI_RUNTIME_VULKAN_PIPELINES_H
 
-#include "Device.h"
 #include "vulkan/Context.h"
+#include "vulkan/Submissions.h"
 
 namespace smalti::runtime::vulkan {
 
@@ -28,10 +28,10 @@ public:
   ~Pipelines() override;
 
   std::unique_ptr<Stream> createStream() override;
-  /// Records `launch`, as several dispatches if the device's limit demands.
-  /// `images` is null if it has none.
+  /// Records `piece` of `launch`, as several dispatches if the device's limit
+  /// demands. `images` is null if it has none.
   void record(const vk::raii::CommandBuffer &commands, const Launch &launch,
-              vk::DescriptorSet images);
+              const Piece &piece, vk::DescriptorSet images);
   /// That of every kernel's images.
   vk::DescriptorSetLayout getImageLayout() const { return imageLayout; }
   uint32_t getMaxImages() const { return maxImages; }

@@ -10,15 +10,11 @@ using namespace smalti::runtime::vulkan;
 
 VulkanStream::VulkanStream(Context &context, Pipelines &pipelines)
     : context(context), pipelines(pipelines),
-      commands(std::make_unique<Commands>(context)),
-      timestamps(context.device, {{}, vk::QueryType::eTimestamp, 2}) {}
+      recording(std::make_unique<Recording>()) {}
 
 VulkanStream::~VulkanStream() {
-  if (!context.isInherited())
-    return;
-  std::ignore = commands.release();
-  timestamps.release();
-  descriptors.release();
+  if (context.isInherited())
+    std::ignore = recording.release();
 }
 
 /// A copy on the device takes tens of microseconds to start, so a small
@@ -78,7 +74,7 @@ VulkanStream::describeImages(std::span<const Launch> launches) {
   constexpr auto kType = vk::DescriptorType::eStorageImage;
   vk::DescriptorPoolSize size(kType,
                               launches.size() * pipelines.getMaxImages());
-  descriptors = vk::raii::DescriptorPool(
+  recording->descriptors = vk::raii::DescriptorPool(
       context.device, vk::DescriptorPoolCreateInfo({}, launches.size(), size));
   vk::DescriptorSetLayout layout = pipelines.getImageLayout();
   for (size_t step = 0; step < launches.size(); ++step) {
@@ -88,9 +84,10 @@ VulkanStream::describeImages(std::span<const Launch> launches) {
     if (slots.size() > pipelines.getMaxImages())
       throw Error(SMALTI_DAMAGED_MODULE, "a kernel has too many images");
     // The pool frees its sets.
-    sets[step] = context.device.allocateDescriptorSets({descriptors, layout})
-                     .front()
-                     .release();
+    sets[step] =
+        context.device.allocateDescriptorSets({recording->descriptors, layout})
+            .front()
+            .release();
     for (uint32_t binding = 0; binding < slots.size(); ++binding) {
       vk::DescriptorImageInfo image(
           {}, textures.at(slots[binding]).image->getView(),
@@ -102,107 +99,121 @@ VulkanStream::describeImages(std::span<const Launch> launches) {
   return sets;
 }
 
-void VulkanStream::recordImageCopies(Direction direction) {
+void VulkanStream::recordImageCopies(Commands &commands, Direction direction) {
   if (textures.empty())
     return;
-  commands->barrier();
+  commands.barrier();
   for (const auto &[slot, texture] : textures) {
     if (direction == Direction::In)
-      texture.image->recordDiscard(commands->buffer);
+      texture.image->recordDiscard(commands.buffer);
     if (texture.direction == direction)
-      texture.image->recordCopy(commands->buffer, texture.buffer, direction);
+      texture.image->recordCopy(commands.buffer, texture.buffer, direction);
   }
-  commands->barrier();
+  commands.barrier();
 }
 
-void VulkanStream::recordCopies(Direction direction) {
+void VulkanStream::recordCopies(Commands &commands, Direction direction) {
   bool isUpload = direction == Direction::In;
   bool copied = false;
   for (const Mirror &mirror : mirrors) {
     if (!mirror.staging || mirror.host.empty() || mirror.direction != direction)
       continue;
     if (!isUpload && !copied)
-      commands->barrier();
+      commands.barrier();
     vk::Buffer staging = mirror.staging->getHandle();
     vk::Buffer buffer = mirror.buffer->getHandle();
-    commands->buffer.copyBuffer(isUpload ? staging : buffer,
-                                isUpload ? buffer : staging,
-                                vk::BufferCopy(0, 0, mirror.host.size()));
+    commands.buffer.copyBuffer(isUpload ? staging : buffer,
+                               isUpload ? buffer : staging,
+                               vk::BufferCopy(0, 0, mirror.host.size()));
     copied = true;
   }
   if (isUpload && copied)
-    commands->barrier();
+    commands.barrier();
 }
 
-void VulkanStream::record(std::span<const Launch> launches,
-                          uint32_t timedRepeats) {
-  const vk::raii::CommandBuffer &buffer = commands->buffer;
-  auto stamp = [&](uint32_t query) {
-    if (timedRepeats == 0)
-      return;
-    buffer.resetQueryPool(timestamps, query, 1);
-    buffer.writeTimestamp(vk::PipelineStageFlagBits::eBottomOfPipe, timestamps,
-                          query);
-  };
-
-  isRecorded = false;
-  commands->begin();
-  std::vector<vk::DescriptorSet> images = describeImages(launches);
-  recordCopies(Direction::In);
-  recordImageCopies(Direction::In);
-  stamp(0);
-  bool isFirst = true;
-  for (uint32_t i = 0; i < std::max(timedRepeats, 1U); ++i) {
-    for (const Launch &launch : launches) {
-      if (launch.tasks == 0)
-        continue;
-      if (!std::exchange(isFirst, false))
-        commands->kernelBarrier();
-      pipelines.record(buffer, launch, images[&launch - launches.data()]);
-    }
+void VulkanStream::recordKernels(Commands &commands, const Submission &pieces,
+                                 std::span<const vk::DescriptorSet> images) {
+  std::optional<Timestamps> &timestamps = recording->timestamps;
+  if (timestamps)
+    timestamps->recordStart(commands.buffer);
+  for (const Piece &piece : pieces) {
+    if (&piece != pieces.data())
+      commands.kernelBarrier();
+    pipelines.record(commands.buffer, recording->launches[piece.launch], piece,
+                     images[piece.launch]);
+    if (recording->timed == Timed::EachLaunch)
+      timestamps->recordLap(commands.buffer, piece.launch);
   }
-  stamp(1);
-  recordImageCopies(Direction::Out);
-  recordCopies(Direction::Out);
-  commands->end();
-  recordedLaunches.assign(launches.begin(), launches.end());
-  recordedRepeats = timedRepeats;
+  if (recording->timed == Timed::Whole)
+    timestamps->recordLap(commands.buffer, 0);
+}
+
+void VulkanStream::record(std::span<const Launch> launches, uint32_t repeats,
+                          Timed timed) {
+  isRecorded = false;
+  recording->launches.assign(launches.begin(), launches.end());
+  recording->repeats = repeats;
+  recording->timed = timed;
+  std::vector<Submission> submissions =
+      divideWork(context.capabilities.description, launches, repeats);
+  std::vector<vk::DescriptorSet> images = describeImages(launches);
+  recording->timestamps.reset();
+  if (timed != Timed::Nothing) {
+    size_t count = 0;
+    for (const Submission &pieces : submissions)
+      count += 1 + (timed == Timed::Whole ? 1 : pieces.size());
+    recording->timestamps.emplace(context, count);
+  }
+
+  std::vector<Commands> &all = recording->commands;
+  while (all.size() > submissions.size())
+    all.pop_back();
+  while (all.size() < submissions.size())
+    all.emplace_back(context);
+  for (size_t i = 0; i < all.size(); ++i) {
+    all[i].begin();
+    if (i == 0) {
+      recordCopies(all[i], Direction::In);
+      recordImageCopies(all[i], Direction::In);
+    }
+    recordKernels(all[i], submissions[i], images);
+    if (i + 1 == all.size()) {
+      recordImageCopies(all[i], Direction::Out);
+      recordCopies(all[i], Direction::Out);
+    }
+    all[i].end();
+  }
   isRecorded = true;
 }
 
-void VulkanStream::execute(std::span<const Launch> launches,
-                           uint32_t timedRepeats) {
+void VulkanStream::execute(std::span<const Launch> launches, uint32_t repeats,
+                           Timed timed) {
   context.checkProcess();
-  if (!isRecorded || recordedRepeats != timedRepeats ||
-      !std::ranges::equal(launches, recordedLaunches))
-    record(launches, timedRepeats);
+  if (!isRecorded || recording->repeats != repeats ||
+      recording->timed != timed ||
+      !std::ranges::equal(launches, recording->launches))
+    record(launches, repeats, timed);
 
   for (const Mirror &mirror : mirrors)
     if (mirror.direction == Direction::In && !mirror.host.empty())
       mirror.getMapped().write(mirror.host);
-  commands->submit();
+  for (Commands &commands : recording->commands)
+    commands.submit();
   for (const Mirror &mirror : mirrors)
     if (mirror.direction == Direction::Out && !mirror.host.empty())
       mirror.getMapped().read(mirror.host);
 }
 
 void VulkanStream::run(std::span<const Launch> launches) {
-  execute(launches, /*timedRepeats=*/0);
+  execute(launches, /*repeats=*/1, Timed::Nothing);
 }
 
 double VulkanStream::time(std::span<const Launch> launches, uint32_t repeats) {
-  context.checkProcess();
-  uint32_t validBits =
-      context.physical.getQueueFamilyProperties()[context.queueFamily]
-          .timestampValidBits;
-  if (validBits == 0)
-    throw Error(SMALTI_UNSUPPORTED, context.capabilities.description.model,
-                " has no timestamps to time a call with");
-  execute(launches, repeats);
-  auto [result, ticks] = timestamps.getResults<uint64_t>(
-      0, 2, 2 * sizeof(uint64_t), sizeof(uint64_t),
-      vk::QueryResultFlagBits::e64 | vk::QueryResultFlagBits::eWait);
-  uint64_t elapsed = (ticks[1] - ticks[0]) & (UINT64_MAX >> (64 - validBits));
-  return static_cast<double>(elapsed) *
-         context.properties.limits.timestampPeriod * 1e-9;
+  execute(launches, repeats, Timed::Whole);
+  return recording->timestamps->readTotals(1).front();
+}
+
+std::vector<double> VulkanStream::timeEach(std::span<const Launch> launches) {
+  execute(launches, /*repeats=*/1, Timed::EachLaunch);
+  return recording->timestamps->readTotals(launches.size());
 }

@@ -4,13 +4,14 @@
 #include "vulkan/Buffer.h"
 #include "vulkan/Image.h"
 #include "vulkan/Pipelines.h"
+#include "vulkan/Timestamps.h"
 
 #include <map>
 
 namespace smalti::runtime::vulkan {
 
-/// Runs a call as one submission: uploads, kernels, downloads. The command
-/// buffer is recorded again only when sizes or addresses change.
+/// Runs a call: uploads, kernels, downloads. Unless it is long, that is one
+/// submission. It is recorded again only when sizes or addresses change.
 class VulkanStream : public Stream {
 public:
   VulkanStream(Context &context, Pipelines &pipelines);
@@ -22,6 +23,7 @@ public:
                  const Memory *memory) override;
   void run(std::span<const Launch> launches) override;
   double time(std::span<const Launch> launches, uint32_t repeats) override;
+  std::vector<double> timeEach(std::span<const Launch> launches) override;
 
 private:
   /// The device's copy of a host argument.
@@ -44,26 +46,36 @@ private:
     uint64_t serial = 0;
   };
 
-  /// With `timedRepeats` of 0, the launches run once, without timestamps.
-  void execute(std::span<const Launch> launches, uint32_t timedRepeats);
-  void record(std::span<const Launch> launches, uint32_t timedRepeats);
-  void recordCopies(Direction direction);
-  void recordImageCopies(Direction direction);
+  enum class Timed : uint8_t { Nothing, Whole, EachLaunch };
+
+  /// The driver's objects, of which a child process must destroy none.
+  struct Recording {
+    /// For each submission.
+    std::vector<Commands> commands;
+    std::optional<Timestamps> timestamps;
+    vk::raii::DescriptorPool descriptors = nullptr;
+
+    std::vector<Launch> launches;
+    uint32_t repeats = 0;
+    Timed timed = Timed::Nothing;
+  };
+
+  void execute(std::span<const Launch> launches, uint32_t repeats, Timed timed);
+  void record(std::span<const Launch> launches, uint32_t repeats, Timed timed);
+  void recordKernels(Commands &commands, const Submission &pieces,
+                     std::span<const vk::DescriptorSet> images);
+  void recordCopies(Commands &commands, Direction direction);
+  void recordImageCopies(Commands &commands, Direction direction);
   /// A set for each launch; null for one without images.
   std::vector<vk::DescriptorSet>
   describeImages(std::span<const Launch> launches);
 
   Context &context;
   Pipelines &pipelines;
-  std::unique_ptr<Commands> commands;
-  vk::raii::QueryPool timestamps;
   std::vector<Mirror> mirrors;
   std::map<size_t, Texture> textures;
-  vk::raii::DescriptorPool descriptors = nullptr;
-
+  std::unique_ptr<Recording> recording;
   bool isRecorded = false;
-  std::vector<Launch> recordedLaunches;
-  uint32_t recordedRepeats = 0;
 };
 
 } // namespace smalti::runtime::vulkan

@@ -48,6 +48,21 @@ struct Timing {
   uint64_t runs;
 };
 
+/// Where a call's time goes, as the C API gives it.
+class Profile {
+public:
+  /// Takes over `handle`.
+  explicit Profile(smalti_profile *handle)
+      : handle(handle, smalti_profile_free) {}
+
+  std::span<const smalti_dispatch> getDispatches() const;
+  std::string getTable() const { return smalti_profile_table(handle.get()); }
+  void saveTrace(const std::string &path) const;
+
+private:
+  std::shared_ptr<smalti_profile> handle;
+};
+
 /// One function of a program, ready to run. It serves one thread at a time.
 class Function {
 public:
@@ -70,6 +85,8 @@ public:
   /// That is warmed up first, unless it has been busy until now.
   virtual Timing benchmark(Tensors inputs, Tensors outputs, double seconds,
                            bool isWarm) = 0;
+  /// Times each dispatch for about `seconds`, with the tensors resident too.
+  virtual Profile profile(Tensors inputs, Tensors outputs, double seconds);
   /// A line for each dispatch, at the shapes last given.
   virtual std::string explain() = 0;
   /// The multiplications and additions in its products, at those shapes.

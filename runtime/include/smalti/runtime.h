@@ -24,6 +24,7 @@ typedef struct smalti_device smalti_device;
 typedef struct smalti_buffer smalti_buffer;
 typedef struct smalti_module smalti_module;
 typedef struct smalti_call smalti_call;
+typedef struct smalti_profile smalti_profile;
 
 /* Errors ------------------------------------------------------------------ */
 
@@ -182,6 +183,38 @@ SMALTI_API const char *smalti_call_explain(smalti_call *call);
 /* The multiplications and additions in the function's products, at those
  * shapes. */
 SMALTI_API double smalti_call_operations(const smalti_call *call);
+
+/* Profiles ---------------------------------------------------------------- */
+
+typedef struct smalti_dispatch {
+  /* The kernel's name, which dispatches may share. */
+  const char *kernel;
+  /* Its sizes and types, its family and tile, and why. */
+  const char *explanation;
+  /* On the device: the median of the runs. */
+  double seconds;
+  /* The size of its buffers, even if it reads only a part of one. */
+  uint64_t bytes;
+  /* The multiplications and additions of a product, or else 0. */
+  double operations;
+} smalti_dispatch;
+
+/* Runs the function again and again for about `seconds`, 3 to 10,000 times
+ * after a first that does not count, and times each dispatch. */
+SMALTI_API smalti_error *
+smalti_call_profile(smalti_call *call, const smalti_tensor *inputs,
+                    size_t input_count, const smalti_tensor *outputs,
+                    size_t output_count, double seconds,
+                    smalti_profile **profile);
+/* In the order in which they ran. What these three give lasts as long as the
+ * profile, and its text is UTF-8. */
+SMALTI_API const smalti_dispatch *
+smalti_profile_dispatches(const smalti_profile *profile, size_t *count);
+/* A line for each dispatch, then one for each kernel, the slowest first. */
+SMALTI_API const char *smalti_profile_table(const smalti_profile *profile);
+/* The dispatches end to end, in the JSON trace format that Perfetto opens. */
+SMALTI_API const char *smalti_profile_trace(const smalti_profile *profile);
+SMALTI_API void smalti_profile_free(smalti_profile *profile);
 
 #ifdef __cplusplus
 }
