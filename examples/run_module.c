@@ -52,11 +52,8 @@ int main(int argc, char **argv) {
   smalti_device *device = NULL;
   smalti_module *module = NULL;
   smalti_call *call = NULL;
-  size_t bytes = 0;
-  void *contents = readFile(argv[1], &bytes);
   check(smalti_device_open(argv[2], /*threads=*/0, &device));
-  check(smalti_module_load(device, contents, bytes, &module));
-  free(contents);
+  check(smalti_module_load_file(device, argv[1], &module));
   check(smalti_call_create(module, "main", &call));
 
   size_t inputCount = 0, outputCount = 0;

@@ -88,6 +88,13 @@ void Arguments::checkDTypesAreKnown() const {
                            getDTypeName(i).c_str());
 }
 
+bool Arguments::takeBoolsAsBytes(size_t index) {
+  if (!getBoolDType().equal(nb::getattr(arrays[index], "dtype")))
+    return false;
+  tensors[index].dtype = SMALTI_UI8;
+  return true;
+}
+
 template <typename Make>
 void Arguments::replaceNibbles(const Make &make) {
   for (smalti_tensor &tensor : tensors)

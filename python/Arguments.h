@@ -25,6 +25,8 @@ public:
   nb::object toPython() const;
   std::string getDTypeName(size_t index) const;
   void checkDTypesAreKnown() const;
+  /// Whether the array is of bools, which then count as ui8.
+  bool takeBoolsAsBytes(size_t index);
   /// Where the DeviceArrays among them are, if there are any.
   nb::handle getDevice() const { return device; }
 

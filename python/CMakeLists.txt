@@ -6,7 +6,8 @@ find_package(nanobind REQUIRED CONFIG)
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/smalti)
 nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOMINSIZE Extension.cpp
-  Arguments.cpp Callable.cpp DeviceArray.cpp DLPack.cpp NumPy.cpp Profile.cpp)
+  Arguments.cpp Callable.cpp DeviceArray.cpp DLPack.cpp NumPy.cpp Profile.cpp
+  Turns.cpp)
 target_link_libraries(_native PRIVATE SmaltiCompiler)
 set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 

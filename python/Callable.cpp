@@ -17,6 +17,10 @@ static bool isSeveral(nb::handle out) {
   return nb::isinstance<nb::tuple>(out) || nb::isinstance<nb::list>(out);
 }
 
+static bool isLost(nb::handle device) {
+  return nb::cast<const NamedDevice &>(device).isLost();
+}
+
 Callable::Callable(nb::object owner, std::string name,
                    std::unique_ptr<Function> function)
     : device(std::move(owner)),
@@ -26,6 +30,9 @@ Callable::Callable(nb::object owner, std::string name,
 void Callable::checkDevice(const Arguments &given) const {
   if (!given.getDevice() || given.getDevice().is(device))
     return;
+  if (isLost(device) || isLost(given.getDevice()))
+    throw Error(SMALTI_DEVICE_FAILURE, "'", name,
+                "' or one of its arrays is on a device that was lost");
   auto describe = [](nb::handle handle) {
     const auto &own = nb::cast<const NamedDevice &>(handle);
     return own.threads
@@ -37,7 +44,7 @@ void Callable::checkDevice(const Arguments &given) const {
               describe(given.getDevice()));
 }
 
-void Callable::check(const Arguments &given, Tensors declared,
+void Callable::check(Arguments &given, Tensors declared,
                      const char *role) const {
   if (given.get().size() != declared.size())
     nb::raise_type_error("'%s' takes %zu %s%s, not %zu", name.c_str(),
@@ -45,7 +52,8 @@ void Callable::check(const Arguments &given, Tensors declared,
                          given.get().size());
   // Converting an array could lose data.
   for (size_t i = 0; i < declared.size(); ++i)
-    if (given.get()[i].dtype != declared[i].dtype)
+    if (given.get()[i].dtype != declared[i].dtype &&
+        !(declared[i].dtype == SMALTI_UI8 && given.takeBoolsAsBytes(i)))
       nb::raise_type_error("%s %zu of '%s' must have the dtype %s, not %s",
                            role, i, name.c_str(),
                            getName(declared[i].dtype).c_str(),
@@ -173,7 +181,8 @@ static nb::list getInputShapes(const Callable &self) {
 }
 
 /// Calls `find(recipe, types, device)` for the function that suits `values`,
-/// and then that. `types` has a dtype, a rank and a shape for each, as int64s.
+/// and then that. `find` is a functools cache. `types` has a dtype, a rank and
+/// a shape for each, as int64s.
 static nb::object dispatch(nb::handle find, nb::handle recipe,
                            nb::handle values, nb::handle out) {
   Arguments inputs = Arguments::fromInputs(values);
@@ -190,7 +199,15 @@ static nb::object dispatch(nb::handle find, nb::handle recipe,
   nb::object found =
       find(recipe, nb::bytes(types.data(), types.size() * sizeof(int64_t)),
            device ? device : nb::handle(Py_None));
-  return nb::cast<Callable &>(found).call(inputs, out);
+  auto &callable = nb::cast<Callable &>(found);
+  try {
+    return callable.call(inputs, out);
+  } catch (const Error &) {
+    // The next call then compiles for a device that is opened anew.
+    if (isLost(callable.getDevice()))
+      find.attr("cache_clear")();
+    throw;
+  }
 }
 
 void python::bindCallable(nb::module_ &module) {

@@ -2,8 +2,7 @@
 #define SMALTI_PYTHON_CALLABLE_H
 
 #include "Arguments.h"
-
-#include <mutex>
+#include "Turns.h"
 
 namespace smalti::python {
 
@@ -20,11 +19,12 @@ public:
   std::string explain(Arguments &inputs);
   nb::tuple benchmark(Arguments &inputs, double seconds);
   Profile profile(Arguments &inputs, double seconds);
+  nb::handle getDevice() const { return device; }
   const Function &get() const { return *function; }
 
 private:
   /// `role` is "input" or "weight". The runtime checks the shapes.
-  void check(const Arguments &given, Tensors declared, const char *role) const;
+  void check(Arguments &given, Tensors declared, const char *role) const;
   void checkDevice(const Arguments &given) const;
   std::vector<smalti_tensor> infer(const Arguments &inputs);
   Arguments makeResults(const Arguments &inputs);
@@ -38,7 +38,7 @@ private:
   std::string name;
   std::unique_ptr<Function> function;
   /// Only a thread without the GIL may wait for it.
-  std::mutex mutex;
+  Turns mutex;
 };
 
 void bindCallable(nb::module_ &module);

@@ -8,7 +8,7 @@ using namespace smalti;
 using namespace smalti::python;
 using namespace nb::literals;
 
-static smalti_dtype findDType(nb::dlpack::dtype given) {
+static nb::handle findDType(nb::dlpack::dtype given) {
   using Code = nb::dlpack::dtype_code;
   static constexpr std::array<std::pair<Code, smalti_dtype>, 13> kCodes = {{
       {Code::Float, SMALTI_F64},
@@ -28,7 +28,9 @@ static smalti_dtype findDType(nb::dlpack::dtype given) {
   for (auto [code, dtype] : kCodes)
     if (given.code == static_cast<uint8_t>(code) &&
         given.bits == smalti_dtype_bits(dtype) && given.lanes == 1)
-      return dtype;
+      return getNumPyDType(dtype);
+  if (given == nb::dtype<bool>())
+    return getBoolDType();
   nb::raise_type_error("Smalti takes no DLPack array of type code %d with %d "
                        "bits and %d lanes",
                        given.code, given.bits, given.lanes);
@@ -53,7 +55,7 @@ static nb::object view(const nb::ndarray<Access...> &array) {
     nb::raise_type_error("a DLPack array must be in host memory, not on a "
                          "device of type %d",
                          array.device_type());
-  smalti_dtype dtype = findDType(array.dtype());
+  nb::handle dtype = findDType(array.dtype());
   std::vector<size_t> shape(array.shape_ptr(),
                             array.shape_ptr() + array.ndim());
   using Owner = nb::ndarray<Access...>;
@@ -64,7 +66,7 @@ static nb::object view(const nb::ndarray<Access...> &array) {
       array.data(), shape.size(), shape.data(), owner, array.stride_ptr(),
       {static_cast<uint8_t>(nb::dlpack::dtype_code::UInt), array.dtype().bits,
        1});
-  return bits.cast(nb::rv_policy::reference).attr("view")(getNumPyDType(dtype));
+  return bits.cast(nb::rv_policy::reference).attr("view")(dtype);
 }
 
 nb::object python::fromDLPack(nb::handle value) {

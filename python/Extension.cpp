@@ -3,9 +3,12 @@
 #include "Callable.h"
 #include "DeviceArray.h"
 #include "Profile.h"
+#include "smalti/Driver/Files.h"
 #include "smalti/Driver/Tuner.h"
 
+#include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/function.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/unique_ptr.h>
@@ -31,6 +34,11 @@ template <typename Body>
 auto withoutGil(const Body &body) {
   nb::gil_scoped_release release;
   return body();
+}
+
+LoadedProgram load(nb::pointer_and_handle<NamedDevice> device, Source source) {
+  return {nb::borrow(device.h),
+          withoutGil([&] { return device.p->load(std::move(source), {}); })};
 }
 
 void bindTrial(nb::module_ &module) {
@@ -63,6 +71,7 @@ void bindDevice(nb::module_ &module) {
       .def_ro("name", &NamedDevice::name)
       .def_ro("threads", &NamedDevice::threads)
       .def_prop_ro("description", &Device::getDescription)
+      .def_prop_ro("is_lost", &Device::isLost)
       .def("upload", &DeviceArray::upload)
       .def("prepare",
            [](const NamedDevice &self, const std::string &name,
@@ -80,10 +89,16 @@ void bindDevice(nb::module_ &module) {
       .def("load",
            [](nb::pointer_and_handle<NamedDevice> self, const std::string &name,
               const nb::bytes &contents) {
-             Source source = toSource(name, contents);
-             return LoadedProgram{nb::borrow(self.h), withoutGil([&] {
-                                    return self.p->load(source, {});
-                                  })};
+             return load(self, toSource(name, contents));
+           })
+      .def("load_module_file",
+           [](nb::pointer_and_handle<NamedDevice> self, const std::string &name,
+              const std::string &path) -> std::optional<LoadedProgram> {
+             std::optional<Source> source = Source::findModuleFile(path);
+             if (!source)
+               return std::nullopt;
+             source->name = name;
+             return load(self, std::move(*source));
            })
       .def("tune", [](const NamedDevice &self, const nb::bytes &contents,
                       const Strings &without, const std::string &config,
@@ -117,6 +132,11 @@ NB_MODULE(_native, module) {
   module.def("devices", &Device::list);
   module.def("physical_shape", &getPhysicalShape);
   module.def("to_numpy", &toArray);
+  module.def("write_file",
+             [](const std::filesystem::path &path, const nb::bytes &contents) {
+               writeFile(std::filesystem::absolute(path).native(),
+                         {contents.c_str(), contents.size()});
+             });
   bindDeviceArray(module);
   bindProfile(module);
   bindCallable(module);

@@ -13,7 +13,7 @@ namespace {
 
 /// Looked up once, and kept until the process ends.
 struct Names {
-  nb::handle ndarray, scalar, empty, asarray, dtypeAttribute;
+  nb::handle ndarray, scalar, empty, asarray, dtypeAttribute, boolDType;
   std::array<nb::handle, SMALTI_DTYPE_COUNT> dtypes;
 };
 
@@ -28,6 +28,7 @@ void python::importNumPy() {
   numpy.empty = nb::getattr(module, "empty").release();
   numpy.asarray = nb::getattr(module, "asarray").release();
   numpy.dtypeAttribute = PyUnicode_InternFromString("dtype");
+  numpy.boolDType = module.attr("dtype")("bool").release();
   nb::object dtypes = nb::module_::import_("smalti._arrays").attr("DTYPES");
   for (size_t i = 0; i < numpy.dtypes.size(); ++i)
     numpy.dtypes[i] =
@@ -38,6 +39,8 @@ void python::importNumPy() {
 nb::handle python::getNumPyDType(smalti_dtype dtype) {
   return numpy.dtypes.at(dtype);
 }
+
+nb::handle python::getBoolDType() { return numpy.boolDType; }
 
 static smalti_dtype findDType(nb::handle dtype) {
   // NumPy has one object for each common dtype, which is much quicker to match.

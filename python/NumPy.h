@@ -16,6 +16,7 @@ namespace nb = nanobind;
 void importNumPy();
 
 nb::handle getNumPyDType(smalti_dtype dtype);
+nb::handle getBoolDType();
 nb::tuple getShapeTuple(const smalti_tensor &type);
 
 /// An array with its elements unset.

@@ -1,8 +1,9 @@
 // The C API: handles around the C++ objects, and exceptions turned to errors.
 
 #include "Call.h"
+#include "ModuleFile.h"
 #include "Tensor.h"
-#include "smalti/error.hpp"
+#include "vulkan/Errors.h"
 
 using namespace smalti;
 using namespace smalti::runtime;
@@ -46,7 +47,8 @@ static smalti_error *guarded(const Body &body) noexcept {
     } catch (const Error &error) {
       return new smalti_error{error.code, error.what()};
     } catch (const std::runtime_error &error) {
-      return new smalti_error{SMALTI_DEVICE_FAILURE, error.what()};
+      Error explained = explainFailure(error);
+      return new smalti_error{explained.code, explained.what()};
     }
   } catch (...) {
     return getOutOfMemory();
@@ -87,6 +89,10 @@ const char *smalti_device_description(const smalti_device *device) {
   return device->description.c_str();
 }
 
+bool smalti_device_is_lost(const smalti_device *device) {
+  return device->device->isLost();
+}
+
 void smalti_device_free(smalti_device *device) { delete device; }
 
 smalti_error *smalti_buffer_create(smalti_device *device, size_t bytes,
@@ -110,7 +116,7 @@ smalti_error *smalti_buffer_write(smalti_buffer *buffer, const void *data,
                                   size_t bytes) {
   return guarded([&] {
     getMemory(*buffer, bytes)
-        .write({static_cast<const std::byte *>(data), bytes});
+        .write({static_cast<const std::byte *>(data), bytes}, /*offset=*/0);
   });
 }
 
@@ -128,6 +134,13 @@ smalti_error *smalti_module_load(smalti_device *device, const void *data,
   return guarded([&] {
     std::string_view file(static_cast<const char *>(data), bytes);
     *module = new smalti_module{std::make_shared<Module>(device->device, file)};
+  });
+}
+
+smalti_error *smalti_module_load_file(smalti_device *device, const char *path,
+                                      smalti_module **module) {
+  return guarded([&] {
+    *module = new smalti_module{loadModuleFile(device->device, path)};
   });
 }
 

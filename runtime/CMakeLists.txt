@@ -30,9 +30,13 @@ add_library(SmaltiVulkan OBJECT
   vulkan/Allocator.cpp
   vulkan/Buffer.cpp
   vulkan/Capabilities.cpp
+  vulkan/Commands.cpp
   vulkan/Context.cpp
+  vulkan/Errors.cpp
+  vulkan/Forks.cpp
   vulkan/FragmentOrders.cpp
   vulkan/Image.cpp
+  vulkan/Instance.cpp
   vulkan/Pipelines.cpp
   vulkan/Submissions.cpp
   vulkan/Timestamps.cpp
@@ -53,7 +57,9 @@ add_library(SmaltiRuntime SHARED
   Description.cpp
   Device.cpp
   DiskCache.cpp
+  HostMemory.cpp
   Module.cpp
+  ModuleFile.cpp
   Plan.cpp
   Profile.cpp
   Sizes.cpp

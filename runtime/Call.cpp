@@ -76,7 +76,8 @@ Call::Prepared Call::bindWeights(Tensors weights) const {
   Device &device = prepared.module->getDevice();
   auto copy = [&](const void *data, size_t bytes) {
     Kept own{device.allocate(bytes), bytes};
-    own.memory->write({static_cast<const std::byte *>(data), bytes});
+    own.memory->write({static_cast<const std::byte *>(data), bytes},
+                      /*offset=*/0);
     return own;
   };
   runInitializer(device, prepared.module->getKernels(), function,

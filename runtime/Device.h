@@ -20,7 +20,8 @@ class Memory {
 public:
   virtual ~Memory() = default;
   virtual uint64_t getAddress() const = 0;
-  virtual void write(std::span<const std::byte> source) = 0;
+  /// `offset` is a multiple of 256.
+  virtual void write(std::span<const std::byte> source, size_t offset) = 0;
   virtual void read(std::span<std::byte> destination) = 0;
 };
 
@@ -81,6 +82,7 @@ class Device {
 public:
   virtual ~Device() = default;
   virtual const Description &getDescription() const = 0;
+  virtual bool isLost() const { return false; }
   virtual std::unique_ptr<Memory> allocate(size_t bytes) = 0;
   /// `module` must outlive the result.
   virtual std::unique_ptr<Kernels> load(const format::Module &module) = 0;

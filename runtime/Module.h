@@ -11,7 +11,11 @@ namespace smalti::runtime {
 /// A verified .smalti file, with its kernels and constants on a device.
 class Module {
 public:
-  Module(std::shared_ptr<Device> device, std::string_view file);
+  /// Is told of each part of the file that will not be read again.
+  using Release = void (*)(std::span<const std::byte> part);
+
+  Module(std::shared_ptr<Device> device, std::string_view file,
+         Release release = nullptr);
 
   const format::Module &getPlan() const {
     return *format::GetModule(flatbuffer.data());

@@ -1,6 +1,9 @@
 #include "Sampling.h"
 #include "smalti/Driver/Files.h"
 
+#include <filesystem>
+#include <fstream>
+
 using namespace smalti;
 
 namespace {
@@ -148,6 +151,16 @@ private:
 
 } // namespace
 
+std::optional<Source> Source::findModuleFile(const std::string &path) {
+  // What is read of a pipe cannot be read again.
+  if (std::error_code error;
+      path == "-" || !std::filesystem::is_regular_file(path, error))
+    return std::nullopt;
+  Source source{path, std::string(8, '\0'), path};
+  std::ifstream(path).read(source.contents.data(), std::ssize(source.contents));
+  return source.isCompiled() ? std::optional(source) : std::nullopt;
+}
+
 DeviceTensor::DeviceTensor(smalti_device *device, const smalti_tensor &type)
     : tensor(type), buffer(nullptr, smalti_buffer_free) {
   check(
@@ -247,17 +260,21 @@ Source Device::prepare(Source source, PipelineOptions options,
   return source;
 }
 
-std::unique_ptr<Program> Device::load(const Source &source,
+std::unique_ptr<Program> Device::load(Source source,
                                       PipelineOptions options) const {
-  Source prepared = prepare(source, std::move(options), /*usesCache=*/false);
+  Source prepared =
+      prepare(std::move(source), std::move(options), /*usesCache=*/false);
   if (!device)
     return loadReference(prepared);
   const std::string &file = prepared.contents;
   smalti_module *module = nullptr;
   try {
-    check(smalti_module_load(device.get(), file.data(), file.size(), &module));
+    check(prepared.path ? smalti_module_load_file(
+                              device.get(), prepared.path->c_str(), &module)
+                        : smalti_module_load(device.get(), file.data(),
+                                             file.size(), &module));
   } catch (const Error &error) {
-    throw Error(error.code, source.name, ": ", error.what());
+    throw Error(error.code, prepared.name, ": ", error.what());
   }
   return std::make_unique<CompiledProgram>(OpenDevice{device, isCpu}, module);
 }

@@ -236,7 +236,9 @@ int smalti::runMain(int argc, char **argv) {
               flags.getOptions(),
               {.trials = flags.trials, .onTrial = showProgress});
         } else {
-          run(flags.readProgram(), flags.getOptions(), flags.get());
+          std::optional<Source> file = Source::findModuleFile(flags.program);
+          run(file ? *file : flags.readProgram(), flags.getOptions(),
+              flags.get());
         }
       });
 }

@@ -11,11 +11,18 @@ _opened: dict[tuple[str, int], _native.Device] = {}
 
 
 def open_device(name: str, threads: int | None) -> _native.Device:
-    """The same object each time, since arrays and functions must share their device."""
+    """The same object each time, until it is lost, since arrays and functions must share it."""
     if threads is not None and threads < 1:
         raise ValueError(f"threads must be at least 1, not {threads}")
     key = name, threads if threads and name == "cpu" else 0
-    return _opened.get(key) or _opened.setdefault(key, _native.Device(*key))
+    known = _opened.get(key)
+    if known and not known.is_lost:
+        return known
+    fresh = _native.Device(*key)
+    # Another thread may have opened it meanwhile.
+    if _opened.get(key) is known:
+        _opened[key] = fresh
+    return _opened[key]
 
 
 def get_arguments(device: _native.Device) -> tuple[str, int | None]:

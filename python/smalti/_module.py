@@ -7,26 +7,32 @@ from typing import Any
 
 from smalti import _native
 from smalti._devices import get_arguments, open_device
+from smalti._held_file import HeldFile
 from smalti._native import Function
+
+# A smaller file is kept in memory, since a process can hold only so many open.
+_LARGE_FILE_BYTES = 1 << 20
 
 
 class Module:
     """A program on a device. Its functions are `module.name` or `module["name"]`."""
 
-    def __init__(self, device: _native.Device, name: str, contents: bytes) -> None:
+    def __init__(
+        self, device: _native.Device, program: _native.Program, file: bytes | HeldFile
+    ) -> None:
         self._device = device
-        self._contents = contents
-        self._program = device.load(name, contents)
+        self._program = program
+        self._file = file
         self._functions: dict[str, Function] = {}
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a .smalti file, for `load`, `smalti-run` or the C API."""
         if self._device.name == "reference":
             raise _native.Error("the reference compiles nothing, so it has no file to save")
-        Path(path).write_bytes(self._contents)
+        _native.write_file(path, bytes(self._file))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (self._contents, *get_arguments(self._device))
+        return _unpickle, (bytes(self._file), *get_arguments(self._device))
 
     def __getitem__(self, name: str) -> Function:
         if name not in self._functions:
@@ -53,8 +59,12 @@ class Module:
         return self._program.function_names
 
 
+def _from_bytes(device: _native.Device, name: str, contents: bytes) -> Module:
+    return Module(device, device.load(name, contents), contents)
+
+
 def _unpickle(contents: bytes, device: str, threads: int | None) -> Module:
-    return Module(open_device(device, threads), "<pickle>", contents)
+    return _from_bytes(open_device(device, threads), "<pickle>", contents)
 
 
 def _build(
@@ -64,7 +74,7 @@ def _build(
     options: tuple[list[str], str, str],
     cache: bool,
 ) -> Module:
-    return Module(device, name, device.prepare(name, source, *options, cache))
+    return _from_bytes(device, name, device.prepare(name, source, *options, cache))
 
 
 def compile(
@@ -92,8 +102,14 @@ def load(
     path: str | os.PathLike[str], device: str = "cpu", *, threads: int | None = None
 ) -> Module:
     """Loads a .smalti file, or compiles a file of MLIR."""
-    contents = Path(path).read_bytes()
-    return _build(open_device(device, threads), os.fspath(path), contents, ([], "", ""), True)
+    name = os.fsencode(path).decode(errors="replace")
+    with Path(path).open("rb") as file:
+        opened = open_device(device, threads)
+        if os.fstat(file.fileno()).st_size >= _LARGE_FILE_BYTES:
+            held = HeldFile(name, file.fileno())
+            if program := opened.load_module_file(name, held.path):
+                return Module(opened, program, held)
+        return _build(opened, name, file.read(), ([], "", ""), True)
 
 
 def tune(

@@ -1,3 +1,4 @@
+#include "HostMemory.h"
 #include "Tensor.h"
 #include "cpu/Cpu.h"
 #include "cpu/SharedObject.h"
@@ -5,12 +6,9 @@
 #include "format/Module_generated.h"
 #include "smalti/error.hpp"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <atomic>
 #include <chrono>
-#include <cstdlib>
 #include <optional>
 
 using namespace smalti;
@@ -18,36 +16,7 @@ using namespace smalti::runtime;
 
 namespace {
 
-constexpr size_t kPageBytes = 4096;
-constexpr size_t kHugePageBytes = size_t{2} << 20;
 constexpr uint32_t kMaxThreads = 1024;
-
-class HostMemory : public Memory {
-public:
-  explicit HostMemory(size_t bytes) : data(nullptr, std::free) {
-    size_t alignment = bytes >= kHugePageBytes ? kHugePageBytes : kPageBytes;
-    size_t padded = alignUp(std::max<size_t>(bytes, 1), alignment);
-    data.reset(static_cast<std::byte *>(std::aligned_alloc(alignment, padded)));
-    if (!data)
-      throw Error(SMALTI_OUT_OF_MEMORY, "cannot allocate ", bytes, " bytes");
-    if (alignment == kHugePageBytes)
-      madvise(data.get(), padded, MADV_HUGEPAGE);
-  }
-
-  std::byte *get() const { return data.get(); }
-  uint64_t getAddress() const override {
-    return reinterpret_cast<uint64_t>(get());
-  }
-  void write(std::span<const std::byte> source) override {
-    std::ranges::copy(source, get());
-  }
-  void read(std::span<std::byte> destination) override {
-    std::copy_n(get(), destination.size(), destination.begin());
-  }
-
-private:
-  std::unique_ptr<std::byte, void (*)(void *)> data;
-};
 
 using KernelFunction = void (*)(const uint64_t *arguments, std::byte *scratch,
                                 uint64_t task);

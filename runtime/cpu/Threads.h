@@ -9,7 +9,7 @@ namespace smalti::runtime {
 uint32_t countThreads();
 
 /// Calls `body(context)` once on each of up to `threads` threads, the caller's
-/// among them, and waits for all.
+/// among them, and waits for all. Throws if they cannot be started.
 void runOnThreads(uint32_t threads, void (*body)(void *), void *context);
 
 /// From 0, within a `body`.

@@ -2,6 +2,7 @@
 
 #include "Tensor.h"
 #include "smalti/error.hpp"
+#include "vulkan/Commands.h"
 
 #include <atomic>
 
@@ -21,7 +22,7 @@ Buffer::Buffer(Context &context, size_t bytes, Use use)
     : context(context), bytes(bytes) {
   static std::atomic<uint64_t> created = 0;
   serial = ++created;
-  context.checkProcess();
+  context.checkUsable();
   using Usage = vk::BufferUsageFlagBits;
   vk::BufferCreateInfo buffer({},
                               alignUp(std::max<size_t>(bytes, 1), kAlignment),
@@ -43,11 +44,7 @@ Buffer::Buffer(Context &context, size_t bytes, Use use)
         VMA_ALLOCATION_CREATE_HOST_ACCESS_ALLOW_TRANSFER_INSTEAD_BIT |
         VMA_ALLOCATION_CREATE_MAPPED_BIT;
 
-  using Limits = vk::PhysicalDeviceVulkan11Properties;
-  uint64_t limit =
-      context.physical.getProperties2<vk::PhysicalDeviceProperties2, Limits>()
-          .get<Limits>()
-          .maxMemoryAllocationSize;
+  uint64_t limit = context.capabilities.maxBufferBytes;
   if (buffer.size > limit)
     throw Error(SMALTI_OUT_OF_MEMORY, "cannot allocate ", bytes,
                 " bytes: ", context.capabilities.description.model, " allows ",
@@ -76,26 +73,32 @@ void Buffer::copy(const Buffer &from, const Buffer &to, vk::BufferCopy region) {
   commands.submit();
 }
 
-void Buffer::write(std::span<const std::byte> source) {
-  context.checkProcess();
+void Buffer::write(std::span<const std::byte> source, size_t offset) {
+  context.checkUsable();
   if (source.empty())
     return;
   if (mapped) {
-    checkResult(vmaCopyMemoryToAllocation(
-        context.allocator.get(), source.data(), allocation, 0, source.size()));
+    // Memory that is not coherent is flushed in whole atoms, so the host's view
+    // of what follows in the last one must not be stale.
+    if (size_t end = offset + source.size(); end < bytes)
+      checkResult(
+          vmaInvalidateAllocation(context.allocator.get(), allocation, end, 1));
+    checkResult(vmaCopyMemoryToAllocation(context.allocator.get(),
+                                          source.data(), allocation, offset,
+                                          source.size()));
     return;
   }
   Buffer staging(context, std::min(source.size(), kMaxStagingBytes),
                  Use::Staging);
   for (size_t done = 0; done < source.size(); done += staging.bytes) {
     size_t count = std::min(source.size() - done, staging.bytes);
-    staging.write(source.subspan(done, count));
-    copy(staging, *this, {0, done, count});
+    staging.write(source.subspan(done, count), /*offset=*/0);
+    copy(staging, *this, {0, offset + done, count});
   }
 }
 
 void Buffer::read(std::span<std::byte> destination) {
-  context.checkProcess();
+  context.checkUsable();
   if (destination.empty())
     return;
   if (mapped) {

@@ -31,7 +31,7 @@ public:
   bool isMapped() const { return mapped; }
 
   uint64_t getAddress() const override { return address; }
-  void write(std::span<const std::byte> source) override;
+  void write(std::span<const std::byte> source, size_t offset) override;
   void read(std::span<std::byte> destination) override;
 
 private:

@@ -172,6 +172,8 @@ Capabilities::Capabilities(const vk::raii::PhysicalDevice &device) {
   } else {
     features.unlink<BFloat16Features>();
   }
+  maxBufferBytes = std::min(properties11.maxMemoryAllocationSize,
+                            properties13.maxBufferSize);
   subgroupSize = properties11.subgroupSize;
   description.features.insert("subgroup-size " + std::to_string(subgroupSize));
 

@@ -22,6 +22,7 @@ struct Capabilities {
   std::vector<const char *> extensions;
   /// Those that `description` lists.
   std::vector<vk::CooperativeMatrixPropertiesKHR> matrices;
+  uint64_t maxBufferBytes = 0;
   uint32_t subgroupSize = 0;
   bool canRequireSubgroupSize = false;
 };

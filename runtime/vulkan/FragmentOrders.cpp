@@ -1,6 +1,7 @@
 #include "vulkan/FragmentOrders.h"
 
 #include "vulkan/Buffer.h"
+#include "vulkan/Commands.h"
 #include "vulkan/Pipelines.h"
 
 #include <algorithm>
@@ -44,7 +45,7 @@ static Probe runProbe(Context &context, const Format &format,
   std::ranges::generate(probe.source,
                         [next = format.one]() mutable { return next++; });
   Buffer buffer(context, sizeof probe, Buffer::Use::Kernels);
-  buffer.write(std::as_bytes(std::span(&probe, 1)));
+  buffer.write(std::as_bytes(std::span(&probe, 1)), /*offset=*/0);
 
   constexpr auto kCompute = vk::ShaderStageFlagBits::eCompute;
   vk::PushConstantRange range(kCompute, 0, sizeof(uint64_t));

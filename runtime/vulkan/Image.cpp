@@ -13,7 +13,7 @@ static constexpr vk::ImageSubresourceRange kWhole(kColor, 0, 1, 0, 1);
 
 Image::Image(Context &context, const ImageType &type)
     : context(context), type(type) {
-  context.checkProcess();
+  context.checkUsable();
   const std::string &model = context.capabilities.description.model;
   auto [x, y, z] = type.extents;
   uint32_t limit = context.properties.limits.maxImageDimension3D;

@@ -13,7 +13,7 @@ static constexpr auto kCompute = vk::ShaderStageFlagBits::eCompute;
 
 static uint32_t findMaxImages(const Context &context,
                               const format::Module &module) {
-  context.checkProcess();
+  context.checkUsable();
   uint32_t count = 0,
            limit = context.properties.limits.maxPerStageDescriptorStorageImages;
   for (const format::Kernel *kernel : *module.kernels())
@@ -63,7 +63,7 @@ Pipelines::~Pipelines() {
 }
 
 std::unique_ptr<Stream> Pipelines::createStream() {
-  context.checkProcess();
+  context.checkUsable();
   return std::make_unique<VulkanStream>(context, *this);
 }
 

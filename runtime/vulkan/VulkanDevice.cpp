@@ -26,6 +26,7 @@ public:
   }
 
   const Description &getDescription() const override { return description; }
+  bool isLost() const override { return context->isLost(); }
   std::unique_ptr<Memory> allocate(size_t bytes) override {
     return std::make_unique<Buffer>(*context, bytes, Buffer::Use::Kernels);
   }
@@ -40,21 +41,10 @@ private:
 
 } // namespace
 
-static std::unique_ptr<Instance> createInstance() {
-  try {
-    return std::make_unique<Instance>();
-  } catch (const std::runtime_error &error) {
-    throw Error(
-        SMALTI_NOT_FOUND,
-        "there is no Vulkan device; install a Vulkan loader and driver (",
-        error.what(), ")");
-  }
-}
-
 std::vector<std::string> runtime::listVulkanDevices() {
   std::unique_ptr<Instance> instance;
   try {
-    instance = createInstance();
+    instance = std::make_unique<Instance>();
   } catch (const Error &) {
     return {};
   }
@@ -65,7 +55,7 @@ std::vector<std::string> runtime::listVulkanDevices() {
 }
 
 std::shared_ptr<Device> runtime::openVulkan(size_t index) {
-  std::unique_ptr<Instance> instance = createInstance();
+  auto instance = std::make_unique<Instance>();
   if (index >= instance->devices.size())
     throw Error(SMALTI_NOT_FOUND, "there is no device vulkan:", index,
                 "; this machine has ", instance->devices.size(),

@@ -188,7 +188,7 @@ void VulkanStream::record(std::span<const Launch> launches, uint32_t repeats,
 
 void VulkanStream::execute(std::span<const Launch> launches, uint32_t repeats,
                            Timed timed) {
-  context.checkProcess();
+  context.checkUsable();
   if (!isRecorded || recording->repeats != repeats ||
       recording->timed != timed ||
       !std::ranges::equal(launches, recording->launches))
@@ -196,7 +196,7 @@ void VulkanStream::execute(std::span<const Launch> launches, uint32_t repeats,
 
   for (const Mirror &mirror : mirrors)
     if (mirror.direction == Direction::In && !mirror.host.empty())
-      mirror.getMapped().write(mirror.host);
+      mirror.getMapped().write(mirror.host, /*offset=*/0);
   for (Commands &commands : recording->commands)
     commands.submit();
   for (const Mirror &mirror : mirrors)

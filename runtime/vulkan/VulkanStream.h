@@ -2,6 +2,7 @@
 #define SMALTI_RUNTIME_VULKAN_VULKANSTREAM_H
 
 #include "vulkan/Buffer.h"
+#include "vulkan/Commands.h"
 #include "vulkan/Image.h"
 #include "vulkan/Pipelines.h"
 #include "vulkan/Timestamps.h"

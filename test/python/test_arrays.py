@@ -184,3 +184,16 @@ class TestDeviceArrays:
         assert_same(main(smalti.to_device(x, device), 7).numpy(), x.ravel()[:7])
         with pytest.raises(smalti.Error, match="in host memory"):
             main(x, smalti.to_device(7, device))
+
+
+def test_bools_pass_for_unsigned_bytes_alone(device):
+    def widen(element):
+        given, wide = tensor((None,), element), tensor((None,), "f32")
+        body = f"%y = smalti.reorder %0 : {given} -> {wide}"
+        return smalti.compile(function([given], wide, body), device).main
+
+    mask = np.array([True, False, False, True, True, False, True])
+    for given in mask, np.repeat(mask, 2)[::2], Foreign(mask):
+        assert_same(widen("ui8")(given), mask.astype(np.float32))
+    with pytest.raises(TypeError, match="must have the dtype int8, not bool"):
+        widen("i8")(mask)

@@ -7,6 +7,7 @@
 #include "smalti/Pipelines/Options.h"
 #include "smalti/tensor.hpp"
 
+#include <optional>
 #include <vector>
 
 namespace smalti {
@@ -16,7 +17,12 @@ struct Source {
   /// What errors call it.
   std::string name;
   std::string contents;
+  /// If set, a .smalti file that the runtime is to read for itself, and of
+  /// which `contents` has only the start.
+  std::optional<std::string> path = std::nullopt;
 
+  /// One with a `path`, if that is a regular file and is compiled.
+  static std::optional<Source> findModuleFile(const std::string &path);
   bool isCompiled() const;
 };
 
@@ -127,13 +133,13 @@ public:
   /// The JSON that `PipelineOptions::target` takes.
   std::string getDescription() const;
   bool isReference() const { return !device; }
+  bool isLost() const { return device && smalti_device_is_lost(device.get()); }
   /// What this device runs: `source` compiled for it, whatever target `options`
   /// names. One that is compiled already, or is for the reference, stays as it
   /// is.
   Source prepare(Source source, PipelineOptions options, bool usesCache) const;
   /// Prepares `source` without the cache, and loads it.
-  std::unique_ptr<Program> load(const Source &source,
-                                PipelineOptions options) const;
+  std::unique_ptr<Program> load(Source source, PipelineOptions options) const;
   DeviceTensor allocate(const smalti_tensor &type) const;
   DeviceTensor upload(const smalti_tensor &host) const;
 

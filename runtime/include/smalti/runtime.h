@@ -96,6 +96,10 @@ SMALTI_API smalti_error *smalti_device_open(const char *name, uint32_t threads,
                                             smalti_device **device);
 /* What the compiler needs to know of the device, as JSON. */
 SMALTI_API const char *smalti_device_description(const smalti_device *device);
+/* Whether the driver has lost the device, as after a hang or a reset. Its
+ * buffers, modules and calls then give SMALTI_DEVICE_FAILURE, and can only be
+ * freed. Opening it again gives a new one. */
+SMALTI_API bool smalti_device_is_lost(const smalti_device *device);
 SMALTI_API void smalti_device_free(smalti_device *device);
 
 /* Memory that stays on the device between calls. */
@@ -115,6 +119,12 @@ SMALTI_API void smalti_buffer_free(smalti_buffer *buffer);
 SMALTI_API smalti_error *smalti_module_load(smalti_device *device,
                                             const void *data, size_t bytes,
                                             smalti_module **module);
+/* The same, from a regular file. It is read once and verified whole, and its
+ * copy in memory shrinks as the constants go to the device. The module has no
+ * further need of the file. */
+SMALTI_API smalti_error *smalti_module_load_file(smalti_device *device,
+                                                 const char *path,
+                                                 smalti_module **module);
 SMALTI_API size_t smalti_module_function_count(const smalti_module *module);
 /* Null if `index` is past the last function. */
 SMALTI_API const char *smalti_module_function_name(const smalti_module *module,
