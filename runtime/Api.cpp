@@ -1,8 +1,9 @@
 // The C API: handles around the C++ objects, and exceptions turned to errors.
 
 #include "Call.h"
+#include "ModuleFile.h"
 #include "Tensor.h"
-#include "smalti/error.hpp"
+#include "vulkan/Errors.h"
 
 using namespace smalti;
 using namespace smalti::runtime;
@@ -27,6 +28,10 @@ struct smalti_call : Call {
   using Call::Call;
 };
 
+struct smalti_profile {
+  Profile profile;
+};
+
 /// Made ahead, as there may be no memory left to make it with.
 static smalti_error *getOutOfMemory() {
   static smalti_error error{SMALTI_OUT_OF_MEMORY, "out of memory"};
@@ -42,7 +47,8 @@ static smalti_error *guarded(const Body &body) noexcept {
     } catch (const Error &error) {
       return new smalti_error{error.code, error.what()};
     } catch (const std::runtime_error &error) {
-      return new smalti_error{SMALTI_DEVICE_FAILURE, error.what()};
+      Error explained = explainFailure(error);
+      return new smalti_error{explained.code, explained.what()};
     }
   } catch (...) {
     return getOutOfMemory();
@@ -83,6 +89,10 @@ const char *smalti_device_description(const smalti_device *device) {
   return device->description.c_str();
 }
 
+bool smalti_device_is_lost(const smalti_device *device) {
+  return device->device->isLost();
+}
+
 void smalti_device_free(smalti_device *device) { delete device; }
 
 smalti_error *smalti_buffer_create(smalti_device *device, size_t bytes,
@@ -106,7 +116,7 @@ smalti_error *smalti_buffer_write(smalti_buffer *buffer, const void *data,
                                   size_t bytes) {
   return guarded([&] {
     getMemory(*buffer, bytes)
-        .write({static_cast<const std::byte *>(data), bytes});
+        .write({static_cast<const std::byte *>(data), bytes}, /*offset=*/0);
   });
 }
 
@@ -124,6 +134,13 @@ smalti_error *smalti_module_load(smalti_device *device, const void *data,
   return guarded([&] {
     std::string_view file(static_cast<const char *>(data), bytes);
     *module = new smalti_module{std::make_shared<Module>(device->device, file)};
+  });
+}
+
+smalti_error *smalti_module_load_file(smalti_device *device, const char *path,
+                                      smalti_module **module) {
+  return guarded([&] {
+    *module = new smalti_module{loadModuleFile(device->device, path)};
   });
 }
 
@@ -217,5 +234,33 @@ const char *smalti_call_explain(smalti_call *call) {
 double smalti_call_operations(const smalti_call *call) {
   return call->countOperations();
 }
+
+smalti_error *smalti_call_profile(smalti_call *call,
+                                  const smalti_tensor *inputs,
+                                  size_t input_count,
+                                  const smalti_tensor *outputs,
+                                  size_t output_count, double seconds,
+                                  smalti_profile **profile) {
+  return guarded([&] {
+    *profile = new smalti_profile{
+        call->profile({inputs, input_count}, {outputs, output_count}, seconds)};
+  });
+}
+
+const smalti_dispatch *smalti_profile_dispatches(const smalti_profile *profile,
+                                                 size_t *count) {
+  *count = profile->profile.getDispatches().size();
+  return profile->profile.getDispatches().data();
+}
+
+const char *smalti_profile_table(const smalti_profile *profile) {
+  return profile->profile.getTable().c_str();
+}
+
+const char *smalti_profile_trace(const smalti_profile *profile) {
+  return profile->profile.getTrace().c_str();
+}
+
+void smalti_profile_free(smalti_profile *profile) { delete profile; }
 
 // NOLINTEND(readability-identifier-naming)

@@ -30,10 +30,16 @@ add_library(SmaltiVulkan OBJECT
   vulkan/Allocator.cpp
   vulkan/Buffer.cpp
   vulkan/Capabilities.cpp
+  vulkan/Commands.cpp
   vulkan/Context.cpp
+  vulkan/Errors.cpp
+  vulkan/Forks.cpp
   vulkan/FragmentOrders.cpp
   vulkan/Image.cpp
+  vulkan/Instance.cpp
   vulkan/Pipelines.cpp
+  vulkan/Submissions.cpp
+  vulkan/Timestamps.cpp
   vulkan/VulkanDevice.cpp
   vulkan/VulkanStream.cpp)
 target_include_directories(SmaltiVulkan PRIVATE include)
@@ -51,10 +57,14 @@ add_library(SmaltiRuntime SHARED
   Description.cpp
   Device.cpp
   DiskCache.cpp
+  HostMemory.cpp
   Module.cpp
+  ModuleFile.cpp
   Plan.cpp
+  Profile.cpp
   Sizes.cpp
   Tensor.cpp
+  Text.cpp
   Verify.cpp
   cpu/CpuDevice.cpp
   cpu/Describe.cpp
