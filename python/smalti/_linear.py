@@ -2,6 +2,7 @@
 
 import math
 import operator
+from functools import lru_cache
 from typing import Any
 
 from smalti import _native, _ops
@@ -46,16 +47,14 @@ class Linear:
         device, threads = place(device, threads, resident)
         blocks = 1, operator.index(group)
         if weight_dtype is not None:
-            weight = _quantize(weight, element_of(weight_dtype), blocks, device, threads)
+            weight = quantize_weight(weight, element_of(weight_dtype), blocks, device, threads)
 
         arrays, form = weight.parts
         weights = [_as_array(own) for own in arrays + ([] if bias is None else [bias])]
         types = [Value(element_of(input_dtype), (None, shape[1]))]
         types += [Value(element_of(own.dtype), own.shape) for own in weights]
         source = _write(types, form, bias is not None, compute_dtype, blocks, activation, dtype)
-        self.function: _native.Function = compile(source, device, threads=threads).main.bind(
-            *weights
-        )
+        self.function: _native.Function = _load(source, device, threads).bind(*weights)
         self._columns = shape[0]
 
     def __call__(self, x: Any, out: Any = None) -> Any:
@@ -72,11 +71,17 @@ class Linear:
         raise TypeError("a Linear keeps only its packed weight; pickle the weight's Operand")
 
 
+@lru_cache(64)
+def _load(source: str, device: str, threads: int | None) -> _native.Function:
+    """Layers of one shape share their code, and on a GPU their pipelines."""
+    return compile(source, device, threads=threads).main
+
+
 def _as_array(value: Any) -> Any:
     return value if isinstance(value, DeviceArray) else _native.to_numpy(value)
 
 
-def _quantize(
+def quantize_weight(
     weight: Operand, element: str, blocks: tuple[int, int], device: str, threads: int | None
 ) -> Operand:
     if DTYPES[element].itemsize > 1:
