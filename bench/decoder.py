@@ -1,13 +1,18 @@
 """A language model through `smalti.torch`, beside PyTorch in f32."""
 
 import copy
+import statistics
+import time
 import timeit
+from itertools import pairwise
+from types import SimpleNamespace
 from typing import Any
 
-from harness import Settings, Table, Timer, host_timer, time_in_turn
+from harness import Settings, Table, Timer, time_in_turn
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-PROMPT_TOKENS = 128
+PREFILL_TOKENS = 128
+DECODE_TOKENS = 12
 SCHEMES: dict[str, dict[str, Any]] = {
     "8 bits": {"bits": 8},
     "8 bits by i8": {"bits": 8, "quantize_activations": True},
@@ -57,9 +62,8 @@ def _check(original: Any, models: dict[str, Any], tokens: Any) -> None:
     table.add("f32", _perplexity(exact, tokens), "", "")
     for name, model in models.items():
         logits = model(tokens).logits
-        # Decoding runs other kernels.
-        cache = model(tokens[:, :-1], logits_to_keep=1).past_key_values
-        logits[:, -1:] = model(tokens[:, -1:], past_key_values=cache).logits
+        # One token runs the kernels of decoding.
+        logits[:, :1] = model(tokens[:, :1]).logits
         peer = smalti.torch.dequantize(copy.deepcopy(model), progress=False)
         error = (logits - peer(tokens).logits).abs().max()
         if not error < TOLERANCE and not SCHEMES[name].get("quantize_activations"):
@@ -67,21 +71,24 @@ def _check(original: Any, models: dict[str, Any], tokens: Any) -> None:
         table.add(name, _perplexity(logits, tokens), _divergence(logits, exact), f"{error:.1e}")
 
 
-def _prefill(model: Any, prompt: Any) -> Timer:
+def _prefill(model: Any, tokens: Any) -> Timer:
     """One run is long enough for a turn."""
+    prompt = tokens[:, :PREFILL_TOKENS]
     return lambda _: timeit.timeit(lambda: model(prompt, logits_to_keep=1), number=1)
 
 
-def _decode(model: Any, prompt: Any) -> Timer:
-    """One step after the prompt, with the choice of the next token."""
-    cache = model(prompt, logits_to_keep=1).past_key_values
+def _decode(model: Any, tokens: Any) -> Timer:
+    """The time from one token of `generate` to the next."""
 
-    def run(repeats: int) -> None:
-        for _ in range(repeats):
-            model(prompt[:, -1:], past_key_values=cache).logits.argmax()
-        cache.crop(-repeats)
+    def measure(_: float) -> float:
+        times: list[float] = []
+        clock = SimpleNamespace(put=lambda _: times.append(time.perf_counter()), end=lambda: None)
+        length = {"min_new_tokens": DECODE_TOKENS, "max_new_tokens": DECODE_TOKENS}
+        model.generate(tokens[:, :DECODE_TOKENS], streamer=clock, do_sample=False, **length)
+        # The prompt comes first.
+        return statistics.median(later - own for own, later in pairwise(times[1:]))
 
-    return host_timer(run)
+    return measure
 
 
 def run(settings: Settings) -> None:
@@ -103,13 +110,12 @@ def run(settings: Settings) -> None:
     with torch.inference_mode():
         _check(original, models, tokens)
         for title, make_timer, count in [
-            (f"Decoding after {PROMPT_TOKENS} tokens", _decode, 1),
-            (f"Prefill of {PROMPT_TOKENS} tokens", _prefill, PROMPT_TOKENS),
+            (f"Decoding {DECODE_TOKENS} tokens after as many", _decode, 1),
+            (f"Prefill of {PREFILL_TOKENS} tokens", _prefill, PREFILL_TOKENS),
         ]:
             table = Table(f"{title}, in tokens/s", "Weights", "PyTorch f32", "Smalti", "Ratio")
-            prompt = tokens[:, :PROMPT_TOKENS]
-            timers = [make_timer(model, prompt) for model in (original, *models.values())]
-            peer, *times = time_in_turn(settings, *timers, turns=7)
+            timers = [make_timer(model, tokens) for model in (original, *models.values())]
+            peer, *times = time_in_turn(settings, *timers, turns=5)
             for name, own in zip(models, times, strict=True):
                 table.add(name, count / peer, count / own, ratio=peer / own)
             table.finish()
