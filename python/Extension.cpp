@@ -137,6 +137,15 @@ NB_MODULE(_native, module) {
                writeFile(std::filesystem::absolute(path).native(),
                          {contents.c_str(), contents.size()});
              });
+  module.def("check", [](const nb::bytes &contents, const std::string &function,
+                         nb::handle inputs, nb::handle results) {
+    Source source = toSource("<source>", contents);
+    Arguments from = Arguments::fromInputs(inputs), to = Arguments::fromInputs(results);
+    nb::gil_scoped_release release;
+    from.pack();
+    to.pack();
+    checkWithReference(source, function, from.get(), to.get());
+  });
   bindDeviceArray(module);
   bindProfile(module);
   bindCallable(module);

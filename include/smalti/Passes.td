@@ -114,7 +114,8 @@ def OutlineKernels : Pass<"smalti-outline-kernels", "::mlir::ModuleOp"> {
     Each inner form becomes a kernel, and equal kernels are shared. Those that
     depend only on constants or weights are dispatched ahead of the calls.
   }];
-  let dependentDialects = ["::smalti::SmaltiDialect",
+  let dependentDialects = ["::mlir::tensor::TensorDialect",
+                           "::smalti::SmaltiDialect",
                            "::smalti::plan::PlanDialect",
                            "::mlir::affine::AffineDialect",
                            "::mlir::memref::MemRefDialect"];

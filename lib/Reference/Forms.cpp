@@ -2,6 +2,7 @@
 
 #include "mlir/IR/TypeUtilities.h"
 
+#include <cfloat>
 #include <deque>
 
 using namespace smalti;
@@ -25,7 +26,8 @@ reference::evaluate(function_ref<uint64_t(ArrayRef<uint64_t>)> evaluator,
   for (auto [argument, type, moved] : llvm::zip_equal(arguments, types, bits)) {
     if (argument.slack == 0)
       continue;
-    double change = 0;
+    // Any slack at all leaves the sign of a zero open.
+    double change = DBL_MIN;
     for (double step : {-argument.slack, argument.slack}) {
       moved = fromDouble(toDouble(argument.bits, type) + step, type);
       change = std::max(change, std::abs(toDouble(evaluator(bits), resultType) -

@@ -76,7 +76,7 @@ Tensor reference::multiply(const Tensor &lhs, const Tensor &rhs, IndexRef batch,
     for (int64_t m = 0; m < rows; ++m)
       for (int64_t n = 0; n < columns; ++n)
         *next++ = {fromDouble(sums[(m * columns) + n], sum),
-                   (drift * a.lengths[m] * b.lengths[n]) +
+                   (drift * ((a.lengths[m] * b.lengths[n]) + FLT_MIN)) +
                        (a.slackLengths[m] * b.lengths[n]) +
                        (a.lengths[m] * b.slackLengths[n])};
   });

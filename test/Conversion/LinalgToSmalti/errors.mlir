@@ -18,9 +18,9 @@ func.func @unsupported_op(%a: tensor<4x4xf32>, %b: tensor<3x3xf32>, %c: tensor<2
 
 func.func @unknown_function(%a: tensor<2xf32>) -> tensor<2xf32> {
   %y = linalg.map ins(%a : tensor<2xf32>) outs(%a : tensor<2xf32>) (%v: f32, %unused: f32) {
-    // expected-error @+1 {{cannot compile 'math.log': Smalti has no such op on elements}}
-    %log = math.log %v : f32
-    linalg.yield %log : f32
+    // expected-error @+1 {{cannot compile 'math.atan': Smalti has no such op on elements}}
+    %angle = math.atan %v : f32
+    linalg.yield %angle : f32
   }
   return %y : tensor<2xf32>
 }
@@ -36,8 +36,8 @@ func.func @division(%a: tensor<2xi32>) {
 // -----
 
 func.func @sum(%a: tensor<2xf32>, %b: tensor<f32>) {
-  // expected-error @+1 {{the only reduction that Smalti has is a sum of products}}
-  %y = linalg.reduce { arith.addf } ins(%a : tensor<2xf32>) outs(%b : tensor<f32>) dimensions = [0]
+  // expected-error @+1 {{a reduction must be a sum, a product, a minimum, a maximum}}
+  %y = linalg.reduce { arith.subf } ins(%a : tensor<2xf32>) outs(%b : tensor<f32>) dimensions = [0]
   return
 }
 
@@ -68,7 +68,7 @@ func.func @run_time_padding(%x: tensor<7xf32>, %into: tensor<2x4xf32>, %v: f32) 
 // -----
 
 func.func @run_time_fill(%x: tensor<2xf32>, %v: f32) {
-  // expected-error @+1 {{a scalar must be a constant, or be extracted from a tensor of rank 0}}
+  // expected-error @+1 {{a scalar must come from constants, sizes and the elements of tensors}}
   %y = linalg.fill ins(%v : f32) outs(%x : tensor<2xf32>) -> tensor<2xf32>
   return
 }

@@ -433,28 +433,6 @@ func.func @sized_c1(%x: tensor<?x?xf32>, %n: index) {
 
 // -----
 
-func.func @map_c4_maximum_type(%x: tensor<4xi32>) {
-  // expected-error @+1 {{(C4) expected a maximum of f32, over whole blocks}}
-  %y = smalti.map [4] ins(%x : tensor<4xi32>) indexing [affine_map<(i) -> (i)>, affine_map<(i) -> (i floordiv 2)>] maximum {
-  ^bb0(%v: i32):
-    smalti.yield %v : i32
-  } -> tensor<2xi32>
-  return
-}
-
-// -----
-
-func.func @map_c4_maximum_mod(%x: tensor<4xf32>) {
-  // expected-error @+1 {{(C4) expected a maximum of f32, over whole blocks}}
-  %y = smalti.map [4] ins(%x : tensor<4xf32>) indexing [affine_map<(i) -> (i)>, affine_map<(i) -> (i mod 2)>] maximum {
-  ^bb0(%v: f32):
-    smalti.yield %v : f32
-  } -> tensor<2xf32>
-  return
-}
-
-// -----
-
 func.func @map_c5_seed(%x: tensor<4xf32>) {
   // expected-error @+1 {{(C5) expected the last input to be a tensor<i64> seed}}
   %y = smalti.map [4] ins(%x : tensor<4xf32>) indexing [affine_map<(i) -> (i)>, affine_map<(i) -> (i)>] random {

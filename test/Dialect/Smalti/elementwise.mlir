@@ -80,10 +80,12 @@ func.func @maps(%x: tensor<4xf32>, %seed: tensor<i64>) {
   ^bb0(%bits: i32):
     smalti.yield %bits : i32
   } -> tensor<4xi32>
-  // CHECK: smalti.map [4] ins(%arg0 : tensor<4xf32>) {{.*}} maximum {
-  %1 = smalti.map [4] ins(%x : tensor<4xf32>) indexing [affine_map<(i) -> (i)>, affine_map<(i) -> (i floordiv 2)>] maximum {
+  // CHECK: smalti.map [4] ins(%arg0 : tensor<4xf32>) {{.*}} rows [2] {
+  // CHECK: smalti.reduce maxnum %{{.*}} : f32
+  %1 = smalti.map [4] ins(%x : tensor<4xf32>) indexing [affine_map<(i) -> (i)>, affine_map<(i) -> (i floordiv 2)>] rows [2] {
   ^bb0(%v: f32):
-    smalti.yield %v : f32
+    %most = smalti.reduce maxnum %v : f32
+    smalti.yield %most : f32
   } -> tensor<2xf32>
   return
 }
