@@ -1,5 +1,6 @@
 #include "Frame.h"
 
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/TypeUtilities.h"
 
 #include <cfloat>
@@ -64,6 +65,8 @@ static FailureOr<Tensor> tabulate(Region &region, ArrayRef<Input> inputs,
   auto types = llvm::map_to_vector(
       inputs, [](const Input &input) { return input.first->getElementType(); });
 
+  bool isPeriodic = llvm::any_of(region.getOps(), llvm::IsaPred<math::SinOp, math::CosOp, math::TanOp>);
+
   uint64_t number = 0;
   Tensor result(type, sizes);
   forEachIndex(sizes, [&](IndexRef index) {
@@ -73,6 +76,13 @@ static FailureOr<Tensor> tabulate(Region &region, ArrayRef<Input> inputs,
     if (isRandom)
       arguments.back().bits = getRandomBits(arguments.back().bits, number++);
     result[index] = evaluate(*evaluator, arguments, types, type);
+    // The peak of a wave may lie anywhere between the ends of the slack.
+    for (int shrinks = isPeriodic ? 16 : 0; shrinks > 0; --shrinks) {
+      for (Element &argument : arguments)
+        argument.slack *= 0.8;
+      result[index].slack = std::max(
+          result[index].slack, 2 * evaluate(*evaluator, arguments, types, type).slack);
+    }
     result[index].slack += evaluator->findEstimateSlack(
         llvm::map_to_vector(arguments, [](Element at) { return at.bits; }),
         type);

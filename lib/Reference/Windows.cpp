@@ -1,5 +1,7 @@
 #include "Frame.h"
 
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
 using namespace smalti;
 using namespace smalti::reference;
 
@@ -31,15 +33,14 @@ FailureOr<Tensor> reference::run(GatherOp op, const Frame &frame) {
                &indices = frame.get(op.getIndices());
   size_t axis = op.getAxis(), rank = indices.getShape().size();
   int64_t extent = source.getShape()[axis];
-  if (extent == 0 && !indices.getElements().empty())
+  if (extent == 0 && !llvm::is_contained(indices.getShape(), 0))
     return emitError(op.getLoc()) << "the inputs do not fit together: there "
                                      "are indices into an empty dimension";
   Shape shape(source.getShape().take_front(axis));
   llvm::append_range(shape, indices.getShape());
   llvm::append_range(shape, source.getShape().drop_front(axis + 1));
 
-  Tensor result(source.getElementType(), shape);
-  forEachIndex(shape, [&](IndexRef index) {
+  auto pick = [=](IndexRef index) {
     int64_t picked =
         llvm::SignExtend64(indices[index.slice(axis, rank)].bits,
                            indices.getElementType().getIntOrFloatBitWidth());
@@ -47,8 +48,13 @@ FailureOr<Tensor> reference::run(GatherOp op, const Frame &frame) {
     place.push_back(std::clamp<int64_t>(picked < 0 ? picked + extent : picked,
                                         0, extent - 1));
     llvm::append_range(place, index.drop_front(axis + rank));
-    result[index] = source[place];
-  });
+    return source[place];
+  };
+  // A map may read just the diagonal of a result too large to store.
+  if (llvm::all_of(op->getUsers(), llvm::IsaPred<MapOp, GatherOp, tensor::DimOp>))
+    return Tensor(source.getElementType(), shape, pick);
+  Tensor result(source.getElementType(), shape);
+  forEachIndex(shape, [&](IndexRef index) { result[index] = pick(index); });
   return result;
 }
 

@@ -99,7 +99,9 @@ Expr Expr::estimateInverse() const {
 Expr Expr::evaluate(ArrayRef<double> coefficients) const {
   Expr sum = like(coefficients.back());
   for (double coefficient : llvm::reverse(coefficients.drop_back()))
-    sum = coefficient == 0 ? *this * sum : (*this * sum) + coefficient;
+    sum = {*builder, coefficient == 0 ? Value(*this * sum) :
+               AddFOp::create(*builder, MulFOp::create(*builder, value, sum, FastMathFlags::contract),
+                              like(coefficient), FastMathFlags::contract)};
   return sum;
 }
 

@@ -28,6 +28,9 @@ class Tensor {
 public:
   Tensor() = default;
   Tensor(Type element, IndexRef shape, Element fill = {});
+  /// One that stores nothing, and so can only be indexed.
+  Tensor(Type element, IndexRef shape, std::function<Element(IndexRef)> lookUp)
+      : element(element), shape(shape), lookUp(std::move(lookUp)) {}
 
   Type getElementType() const { return element; }
   IndexRef getShape() const { return shape; }
@@ -36,8 +39,8 @@ public:
 
   /// `index` may be longer than the shape, and is broadcast as NumPy does.
   Element &operator[](IndexRef index) { return elements[getOffset(index)]; }
-  const Element &operator[](IndexRef index) const {
-    return elements[getOffset(index)];
+  Element operator[](IndexRef index) const {
+    return lookUp ? lookUp(index) : elements[getOffset(index)];
   }
 
   /// The physical array that `layout` makes of this tensor.
@@ -51,6 +54,7 @@ private:
   Type element;
   Shape shape;
   std::vector<Element> elements;
+  std::function<Element(IndexRef)> lookUp;
 };
 
 /// Runs `function`. Its arguments and results are physical arrays. Sizes that

@@ -1,4 +1,5 @@
 #include "KernelLibrary.h"
+#include "LiftConstants.h"
 #include "smalti/Dialect/Smalti/Transforms/Sizes.h"
 #include "smalti/Dialect/Smalti/Transforms/Stages.h"
 #include "smalti/Passes.h"
@@ -72,18 +73,22 @@ static Stage findStage(Value tensor) {
 /// Gives each result a buffer of its own, which a kernel writes.
 static void prepareResults(func::ReturnOp op) {
   ImplicitLocOpBuilder builder(op.getLoc(), op);
+  auto copyIf = [&](function_ref<bool(Value)> isUnfit) {
+    for (OpOperand &result : op->getOpOperands()) {
+      Value written = result.get();
+      while (auto reshape = written.getDefiningOp<ReshapeOp>())
+        written = reshape.getSource();
+      if (isUnfit(written))
+        result.set(buildCopy(builder, result.get(), result.get().getType()));
+    }
+  };
   DenseSet<Value> returned;
-  SmallVector<OpOperand *> copied;
-  for (OpOperand &result : op->getOpOperands()) {
-    Value written = result.get();
-    while (auto reshape = written.getDefiningOp<ReshapeOp>())
-      written = reshape.getSource();
-    if (!isa_and_present<FormOp, ConcatOp>(written.getDefiningOp()) ||
-        findStage(written) != Stage::Call || !returned.insert(written).second)
-      copied.push_back(&result);
-  }
-  for (OpOperand *result : copied)
-    result->set(buildCopy(builder, result->get(), result->get().getType()));
+  copyIf([&](Value written) {
+    return !isa_and_present<FormOp, ConcatOp>(written.getDefiningOp()) ||
+           !returned.insert(written).second;
+  });
+  // Only now is it known what serves as more than a result.
+  copyIf([](Value written) { return findStage(written) != Stage::Call; });
 }
 
 namespace {
@@ -99,6 +104,7 @@ public:
   LogicalResult run() {
     Block &tensorBody = function.front();
     llvm::for_each(llvm::to_vector(function.getOps<ConcatOp>()), prepareParts);
+    liftConstants(function);
     prepareResults(cast<func::ReturnOp>(tensorBody.back()));
     bindArguments(tensorBody);
     for (Operation &op : tensorBody) {

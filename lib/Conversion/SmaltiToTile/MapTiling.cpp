@@ -76,7 +76,7 @@ static int64_t takeOfAxis(const Axis &axis, int64_t wanted) {
     return taken;
   int64_t extent = axis.extent.getConstant();
   if (extent < 2 * wanted)
-    return extent;
+    return std::max<int64_t>(extent, 1);
   while (!axis.isOuter() && extent % taken != 0)
     --taken;
   return taken;

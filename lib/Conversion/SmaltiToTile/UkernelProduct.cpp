@@ -270,12 +270,23 @@ private:
     }
   }
 
-  /// A row at a time, so that one copy of the epilogue serves all.
+  /// A function's long chain of steps needs several vectors to hide behind.
+  int64_t countRowsAtOnce(int64_t columns) const {
+    constexpr int64_t kFewVectors = 2;
+    bool hasFunctions = llvm::any_of(product.op.getEpilogue().getOps(), [](Operation &op) {
+      return isa<math::MathDialect>(op.getDialect()) && !isa<math::RoundEvenOp>(op);
+    });
+    return hasFunctions && columns <= kFewVectors * lanes && !operands.needsRowSums()
+               ? m0 / 2 : 1;
+  }
+
+  /// A few rows at a time, so that one copy of the epilogue serves all.
   void finish(Tile tile) {
     tile.origin[product.k] = 0;
     Index width = product.padded[product.n];
     int64_t columns = width.isConstant() ? n0 : lanes;
-    TileMap epilogue = product.getEpilogue(1, columns);
+    int64_t rows = countRowsAtOnce(columns);
+    TileMap epilogue = product.getEpilogue(rows, columns);
     View local =
         View::getMatrix(sums.memory, sums.element, sums.getOffset(tile.origin),
                         product.m, product.n, n0);
@@ -288,14 +299,13 @@ private:
                                operands.getBases(part)));
     };
     builder.loop(countStepsBelow(builder, product.padded[product.m],
-                                 tile.origin[product.m], 1, m0),
+                                 tile.origin[product.m], rows, m0 / rows),
                  [&](Index row) {
                    builder.loop(
                        countStepsBelow(builder, width, tile.origin[product.n],
                                        columns, n0 / columns),
                        [&](Index step) {
-                         Tile own = product.getTile(Indices(origin.size()), row,
-                                                    step * columns, 1, columns);
+                         Tile own = product.getTile(Indices(origin.size()), row * rows, step * columns, rows, columns);
                          epilogue.emit(builder, own.movedBy(tile.origin),
                                        [&](const Tile &part) {
                                          return getSums(

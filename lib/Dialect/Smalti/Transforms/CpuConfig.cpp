@@ -14,6 +14,8 @@ using llvm::divideCeilSigned;
 static constexpr int64_t kMinTaskWork = 1 << 18;
 /// Spare tasks let threads that run slower or start later still end together.
 static constexpr int64_t kTasksPerCore = 4;
+/// A run-time size this small still has to give every core a task.
+static constexpr int64_t kModestSize = 128;
 static constexpr int64_t kMaxTileSums = 1 << 24;
 
 /// Decoding in registers is done again for every few rows, and needs a packed
@@ -60,16 +62,20 @@ static SmallVector<int64_t> chooseTile(ContractionOp op,
       splitEvenly(size.n, k < size.k && m > kManyRows / 2 ? 512 : 4096, n0);
 
   int64_t cores = target.getLimit("cores");
+  auto getLikely = [&](unsigned dim, int64_t planned) {
+    return ShapedType::isDynamic(op.getStaticSizes()[dim]) ? std::min(planned, kModestSize)
+                                                           : planned;
+  };
+  int64_t rows = getLikely(op.getDimM(), size.m), columns = getLikely(op.getDimN(), size.n);
   auto countTasks = [&] {
-    return size.batch * divideCeilSigned(size.m, m) *
-           divideCeilSigned(size.n, n);
+    return size.batch * divideCeilSigned(rows, m) * divideCeilSigned(columns, n);
   };
   while (cores > 1 && countTasks() < cores * kTasksPerCore &&
          m * n >= 2 * kMinTaskWork / size.k && (m > m0 || n > n0)) {
-    if (n > n0 && (n >= m || m == m0))
-      n = splitEvenly(size.n, n / 2, n0);
+    if (n > n0 && (std::min(n, columns) >= std::min(m, rows) || m == m0))
+      n = std::min(splitEvenly(columns, n / 2, n0), n - n0);
     else
-      m = splitEvenly(size.m, m / 2, m0);
+      m = std::min(splitEvenly(rows, m / 2, m0), m - m0);
   }
   return {m, n, k};
 }

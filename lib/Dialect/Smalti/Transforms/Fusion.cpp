@@ -4,8 +4,6 @@
 
 using namespace smalti;
 
-/// With the result, these fill the push constants that every GPU has.
-static constexpr size_t kMaxInputsAndSizes = 14;
 /// Every GPU lets a kernel have four, and the result may be one.
 static constexpr int64_t kMaxTextures = 3;
 /// Past this, a kernel is long to compile and gains nothing from more fusion.
@@ -84,7 +82,7 @@ bool FusedBody::fits(FormOp op, size_t dropped, ArrayRef<int64_t> sizes) const {
   size_t arguments = llvm::sum_of(llvm::map_range(tensors, countArguments));
   if (isa<ContractionOp>(op))
     llvm::append_range(tensors, op.getInputs());
-  return op->getNumOperands() - dropped + arguments <= kMaxInputsAndSizes &&
+  return op->getNumOperands() - dropped + arguments <= kMaxFormOperands &&
          llvm::count_if(tensors, isTexture) <= kMaxTextures &&
          producer.front().getOperations().size() +
                  consumer.front().getOperations().size() <=

@@ -145,7 +145,8 @@ static LogicalResult mergeTowards(FormOp op, AffineMap map, Value fine,
   auto reshape = coarse.getDefiningOp<ReshapeOp>();
   Sizes many = getSizes(builder, fine),
         few = reshape ? reshape.getMixedSizes() : getSizes(builder, coarse);
-  if (few.empty() || many.size() <= few.size())
+  // A transpose does better as part of the product that reads it.
+  if (few.empty() || many.size() <= few.size() || isIdentity(op->getRegion(0)))
     return failure();
   size_t axis = 0;
   while (axis + 1 < few.size() && isSameSize(many[axis], few[axis]))

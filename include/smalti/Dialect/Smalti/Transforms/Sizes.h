@@ -7,6 +7,10 @@
 
 namespace smalti {
 
+/// With the result, this many inputs and sizes fill the push constants that
+/// every GPU has.
+inline constexpr size_t kMaxFormOperands = 14;
+
 using Sizes = SmallVector<OpFoldResult>;
 
 /// Looks through the op that makes `tensor`, which may then be fused away.
