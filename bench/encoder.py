@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -81,48 +82,51 @@ def make_feeds(count: int, length: int) -> dict[str, Array]:
     return {"input_ids": ids, "attention_mask": np.sign(ids), "token_type_ids": ids * 0}
 
 
-def to_int8(source: Path, target: Path) -> None:
+def to_int8(source: Path, target: Path, **options: bool) -> None:
     from onnxruntime.quantization import quantize_dynamic
 
-    quantize_dynamic(source, target)
+    quantize_dynamic(source, target, **options)
 
 
-def to_int4(accuracy_level: int) -> Callable[[Path, Path], None]:
-    def convert(source: Path, target: Path) -> None:
-        from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
+def to_int4(source: Path, target: Path, accuracy_level: int) -> None:
+    from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 
-        quantizer = MatMulNBitsQuantizer(
-            str(source), block_size=32, is_symmetric=True, accuracy_level=accuracy_level
-        )
-        quantizer.process()
-        quantizer.model.save_model_to_file(str(target))
-
-    return convert
+    quantizer = MatMulNBitsQuantizer(
+        str(source), block_size=32, is_symmetric=True, accuracy_level=accuracy_level
+    )
+    quantizer.process()
+    quantizer.model.save_model_to_file(str(target))
 
 
-FORMS: dict[str, Callable[[Path, Path], None]] = {
-    "float": lambda source, target: target.symlink_to(source.resolve()),
-    "int8": to_int8,
-    "int4 by f32": to_int4(0),
-    "int4 by i8": to_int4(4),
+# How each is made, and the least cosine that counts as right. Rounding activations to int8 makes a
+# model chaotic: one tie that goes the other way changes thousands of values a few layers on.
+FORMS: dict[str, tuple[Callable[[Path, Path], None], float]] = {
+    "float": (lambda source, target: target.symlink_to(source.resolve()), 0.9999),
+    "int8": (to_int8, 0.98),
+    # Without the reduced range, ONNX Runtime's sums saturate on a CPU that lacks VNNI.
+    "int8 per channel": (partial(to_int8, per_channel=True, reduce_range=True), 0.98),
+    "int4 by f32": (partial(to_int4, accuracy_level=0), 0.9999),
+    "int4 by i8": (partial(to_int4, accuracy_level=4), 0.995),
 }
 
 
-def open_peer(path: Path, threads: int) -> Any:
+def open_peer(path: Path, threads: int, *, optimizes: bool = True) -> Any:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     # Its threads spin within a run, but not through Smalti's turns.
     options.add_session_config_entry("session.force_spinning_stop", "1")
+    if not optimizes:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     return onnxruntime.InferenceSession(path, options)
 
 
-def find_least_cosine(sessions: list[Any], feeds: dict[str, Array]) -> float:
-    """Between the two sides' embeddings of a sentence: the means of its tokens' states."""
-    mask = feeds["attention_mask"][..., None]
-    a, b = ((session.run(None, feeds)[0] * mask).sum(axis=1) for session in sessions)
-    return float(np.min((a * b).sum(1) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1)))
+def embed(session: Any, feeds: dict[str, Array]) -> Array:
+    """For each sentence, the direction of the mean of its tokens' states."""
+    sums = (session.run(None, feeds)[0] * feeds["attention_mask"][..., None]).sum(axis=1)
+    directions: Array = sums / np.linalg.norm(sums, axis=1, keepdims=True)
+    return directions
 
 
 def make_timer(session: Any, feeds: dict[str, Array]) -> Timer:
@@ -135,19 +139,22 @@ def make_timer(session: Any, feeds: dict[str, Array]) -> Timer:
 
 def compare_speed(form: str, path: Path, settings: Settings) -> None:
     table = Table(
-        f"{MODEL} in {form}, in milliseconds, on {settings.threads} thread(s).",
-        *("Sentences x tokens", "Cosine", "Smalti", "ORT", "Ratio"),
+        f"{MODEL} in {form}: milliseconds on {settings.threads} thread(s). The cosines are with\n"
+        "ONNX Runtime's embeddings: Smalti's mean and least, and the least of its own unoptimized.",
+        *("Sentences x tokens", "Mean", "Least", "Its own", "Smalti", "ORT", "Ratio"),
     )
     session = smalti.onnx.InferenceSession(path, threads=settings.threads)
-    sessions = [session, open_peer(path, settings.threads)]
+    peer, plain = (open_peer(path, settings.threads, optimizes=on) for on in (True, False))
     for count, length in BATCHES[:1] if settings.small else BATCHES:
         feeds = make_feeds(count, length)
-        cosine = find_least_cosine(sessions, feeds)
-        if not cosine >= (0.9999 if form == "float" else 0.995):
-            raise SystemExit(f"{form}, {count} x {length}: the cosine is only {cosine}")
-        own, peer = time_in_turn(settings, *(make_timer(side, feeds) for side in sessions))
-        cells = f"{cosine:.6f}", f"{own * 1e3:.2f}", f"{peer * 1e3:.2f}"
-        table.add(f"{count} x {length}", *cells, ratio=peer / own)
+        expected = embed(peer, feeds)
+        cosines, its_own = (np.vecdot(embed(side, feeds), expected) for side in (session, plain))
+        if not cosines.min() >= FORMS[form][1]:
+            raise SystemExit(f"{form}, {count} x {length}: the cosine is only {cosines.min()}")
+        times = time_in_turn(settings, make_timer(session, feeds), make_timer(peer, feeds))
+        cells = [f"{cosine:.6f}" for cosine in (cosines.mean(), cosines.min(), its_own.min())]
+        cells += [f"{time * 1e3:.2f}" for time in times]
+        table.add(f"{count} x {length}", *cells, ratio=times[1] / times[0])
     table.finish()
 
 
@@ -178,7 +185,7 @@ def run(settings: Settings) -> None:
     with tempfile.TemporaryDirectory() as folder:
         paths = {form: Path(folder) / f"{form}.onnx" for form in FORMS if settings.only in form}
         for form, path in paths.items():
-            FORMS[form](find_file("onnx/model.onnx"), path)
+            FORMS[form][0](find_file("onnx/model.onnx"), path)
             compare_speed(form, path, settings)
         table = Table(
             "Seconds to open a session, cold and from the cache, and to load its .smalti file;\n"

@@ -245,6 +245,12 @@ def test_saving_the_program_of_a_call(tmp_path):
     assert_same(smalti.load(tmp_path / "layer.smalti").main(x), apply_layer(x))
 
 
+def test_profile():
+    session = InferenceSession(make_layer(["n", 64]))
+    (dispatch,) = session.profile({"x": whole(5, 64)}, seconds=0.01).dispatches
+    assert dispatch.operations == 2 * 5 * 64 * 48
+
+
 def test_calls_from_threads():
     session = InferenceSession(make_layer(["n", 64]))
     inputs = [whole(rows % 300, 64) for rows in range(600)]

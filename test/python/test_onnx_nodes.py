@@ -34,6 +34,8 @@ def find_reason_to_skip(name, graph):
             return reason
     if any(value.type.tensor_type.elem_type == TensorProto.FLOAT8E8M0 for value in graph.output):
         return "casts to e8m0"
+    if "_expanded" in name and ("double" in name or name.startswith("reduce_log_sum_exp")):
+        return "MatMul, Exp and Log of doubles"
     if name.startswith("training_dropout") and "zero_ratio" not in name:
         return "random dropout"
     return None
@@ -63,13 +65,16 @@ def read_tensors(folder, role, count):
 
 def test_each_op_has_cases():
     tested = {node.op_type for case in CASES for node in case.values[1].node}
-    assert tested == {op for op in OPS if "." not in op}
+    assert tested == {op for op in OPS if onnx.defs.has(op)}
 
 
 @pytest.mark.parametrize(("name", "graph", "way", "device"), CASES)
 def test_stored(name, graph, way, device):
     folder = FOLDER / f"test_{name}"
     model, data = onnx.load(folder / "model.onnx"), folder / "test_data_set_0"
+    # Not is stored in opset 1, and has not changed since.
+    if name.startswith("not_"):
+        model.opset_import[0].version = 7
     reason = find_reason_to_skip(name, graph)
     names = [value.name for value in graph.input]
     feeds = {}

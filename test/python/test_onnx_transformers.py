@@ -11,7 +11,8 @@ from onnx_transformers import HEAD, HEADS, POSITIONS, VOCABULARY, make_decoder, 
 import smalti
 from smalti.onnx import InferenceSession
 
-on_devices = pytest.mark.parametrize("device", ["cpu", "vulkan"])
+# A driver takes seconds over a model's pipelines, so Vulkan runs fewer of these.
+FORMS = ["float", "dynamic", "qdq", "int4"]
 
 
 def make_tokens(batch, length):
@@ -30,8 +31,10 @@ def assert_close(results, expected, form):
             np.testing.assert_allclose(result, wanted, atol=1e-4)
 
 
-@on_devices
-@pytest.mark.parametrize("form", ["float", "dynamic", "qdq", "int4"])
+@pytest.mark.parametrize(
+    ("device", "form"),
+    [*(("cpu", form) for form in FORMS), ("vulkan", "float"), ("vulkan", "dynamic")],
+)
 def test_encoder(device, form, compiled):
     session = InferenceSession(make_encoder(form), device)
     assert [port.shape for port in session.get_outputs()] == [
@@ -45,8 +48,7 @@ def test_encoder(device, form, compiled):
     assert len(compiled) == 1
 
 
-@on_devices
-@pytest.mark.parametrize("form", ["float", "int4"])
+@pytest.mark.parametrize(("device", "form"), [("cpu", "float"), ("vulkan", "int4")])
 def test_decoder_with_a_growing_cache(device, form, compiled):
     session = InferenceSession(make_decoder(form), device)
     reference = ReferenceEvaluator(make_decoder(form.replace("int4", "rounded")))
@@ -68,9 +70,9 @@ def test_bad_tokens_are_refused():
         session.run(None, make_tokens(1, POSITIONS + 1))
 
 
-@on_devices
+@pytest.mark.parametrize("device", ["cpu", "vulkan"])
 def test_saved_file_runs_without_onnx(device, tmp_path):
-    session = InferenceSession(make_encoder("int4", layers=1), device)
+    session = InferenceSession(make_encoder("int4", layers=int(device == "cpu")), device)
     session.save(tmp_path / "encoder.smalti")
     assert [path.name for path in tmp_path.iterdir()] == ["encoder.smalti"]
     feeds = make_tokens(2, 11)

@@ -1,11 +1,9 @@
 """The interface of ONNX Runtime, over compiled functions."""
 
 import os
-import tempfile
 import threading
 from collections.abc import Hashable, Mapping, Sequence
 from importlib.util import find_spec
-from pathlib import Path
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -32,6 +30,9 @@ class _Executable:
 
     def explain(self, feeds: Mapping[str, Array]) -> str:
         return self._function.explain(*self._take(feeds))
+
+    def profile(self, feeds: Mapping[str, Array], seconds: float) -> smalti.Profile:
+        return self._function.profile(*self._take(feeds), seconds=seconds)
 
     def accepts(self, feeds: Mapping[str, Array]) -> bool:
         """Whether these are its inputs, and their sizes pass the program's own checks."""
@@ -109,6 +110,11 @@ class InferenceSession:
         executable, feeds = self._prepare(input_feed)
         return executable.explain(feeds)
 
+    def profile(self, input_feed: Mapping[str, object], seconds: float = 1.0) -> smalti.Profile:
+        """The time of each dispatch that these inputs run, measured for about `seconds`."""
+        executable, feeds = self._prepare(input_feed)
+        return executable.profile(feeds, seconds)
+
     def get_mlir(self, input_feed: Mapping[str, object]) -> str:
         """The program that these inputs would run."""
         return self._prepare(input_feed)[0].source
@@ -124,10 +130,7 @@ class InferenceSession:
         if not executable:
             raise ValueError("a call settles this model's shapes, so save needs an input_feed")
         source = executable.program.write_standalone()
-        module = smalti.compile(source, self._device, threads=self._threads, cache=False)
-        with tempfile.TemporaryDirectory(dir=Path(path).parent) as folder:
-            module.save(written := Path(folder) / "module")
-            written.replace(path)
+        smalti.compile(source, self._device, threads=self._threads, cache=False).save(path)
 
     def _find_output(self, name: str) -> int:
         names = [port.name for port in self._outputs]
