@@ -6,10 +6,12 @@ import ml_dtypes
 import numpy as np
 import onnx
 import pytest
+from google.protobuf.message import DecodeError
 from onnx_models import make_model, node
 
 import smalti
 from smalti.onnx import InferenceSession
+from smalti.onnx._parser import parse_model
 
 X = np.ones((2, 3), np.float32)
 CONSTANTS = {
@@ -87,6 +89,7 @@ def test_everything_unsupported_is_listed_at_once():
         (node("Slice", "x five"), "it needs both starts and ends"),
         (node("Slice", "x five five _ zeros"), "a step cannot be 0"),
         (node("Split", "x", "y w", axis=1), "cannot split [3] into 2 parts of [2, 2]"),
+        (node("Split", "five", "y w", split=[2, 1]), "cannot split [2] into 2 parts of [2, 1]"),
         (node("Concat", "x four", axis=0), "cannot join [2, 3] and [4]"),
         (node("Gather", "x four"), "the indices must be int32 or int64, not float"),
         (node("GatherElements", "x five"), "indices of shape [2] do not fit [2, 3]"),
@@ -139,6 +142,25 @@ def test_invalid_models():
             InferenceSession(model)
     with refuses("a model is a path, bytes or a ModelProto, not int", TypeError):
         InferenceSession(3)
+
+
+def test_damaged_files_are_read_as_protobuf_reads_them():
+    contents = make_model([node("Add", "x four")], {"x": X}, CONSTANTS).SerializeToString()
+    rng, readable = np.random.default_rng(0), 0
+    for place in range(len(contents)):
+        for damaged in contents[:place], contents[:place] + rng.bytes(1) + contents[place + 1 :]:
+            try:
+                expected = onnx.ModelProto.FromString(damaged)
+            except DecodeError:
+                with refuses("the data is not an ONNX model"):
+                    parse_model(damaged, "the data")
+                continue
+            model, raw_data = parse_model(damaged, "the data")
+            for index, data in raw_data.items():
+                model.graph.initializer[index].raw_data = bytes(data)
+            assert model == expected
+            readable += 1
+    assert readable > 100
 
 
 @pytest.mark.parametrize("shape", [[2, 3], None])

@@ -7,13 +7,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import onnx
-from google.protobuf.message import DecodeError  # type: ignore[import-untyped, unused-ignore]
 
 import smalti
 from smalti.onnx._elements import Array, from_code
 from smalti.onnx._errors import InvalidError, UnsupportedError
 from smalti.onnx._graph import Graph, Node, Port
+from smalti.onnx._parser import parse_model
 
 # Before it, broadcasting and several attributes had other meanings.
 _OLDEST_OPSET = 7
@@ -25,11 +26,11 @@ def read_graph(model: object) -> Graph:
     path = None
     if isinstance(model, str | os.PathLike):
         path = Path(model)
-        proto = _parse(path.read_bytes(), f"'{model}'")
+        proto, raw_data = parse_model(path.read_bytes(), f"'{model}'")
     elif isinstance(model, bytes | bytearray | memoryview):
-        proto = _parse(bytes(model), "the data")
+        proto, raw_data = parse_model(bytes(model), "the data")
     elif isinstance(model, onnx.ModelProto):
-        proto = model
+        proto, raw_data = model, {}
     else:
         raise TypeError(f"a model is a path, bytes or a ModelProto, not {type(model).__name__}")
 
@@ -41,14 +42,7 @@ def read_graph(model: object) -> Graph:
         raise smalti.Error(
             f"the model has opset {opset}, and the oldest supported is {_OLDEST_OPSET}"
         )
-    return _Reader(path, opset).read(proto.graph)
-
-
-def _parse(contents: bytes, name: str) -> Any:
-    try:
-        return onnx.ModelProto.FromString(contents)
-    except DecodeError as error:
-        raise smalti.Error(f"{name} is not an ONNX model: {error}") from None
+    return _Reader(path, opset).read(proto.graph, raw_data)
 
 
 class _Reader:
@@ -56,14 +50,14 @@ class _Reader:
         self._path = path
         self._graph = Graph({}, [], {}, [], [], set(), opset)
 
-    def read(self, proto: Any) -> Graph:
+    def read(self, proto: Any, raw_data: dict[int, memoryview]) -> Graph:
         graph = self._graph
         for value in proto.input:
             with self._reading(f"input {value.name!r}", [value.name]):
                 graph.inputs[value.name] = _read_port(value, needs_type=True)
-        for tensor in proto.initializer:
+        for index, tensor in enumerate(proto.initializer):
             with self._reading(f"initializer {tensor.name!r}", [tensor.name]):
-                graph.initializers[tensor.name] = self._read_tensor(tensor)
+                graph.initializers[tensor.name] = self._read_tensor(tensor, raw_data.get(index))
         for sparse in proto.sparse_initializer:
             with self._reading(f"initializer {sparse.values.name!r}", [sparse.values.name]):
                 raise UnsupportedError("a sparse tensor")
@@ -100,16 +94,19 @@ class _Reader:
             return attribute.name, self._read_tensor(attribute.t)
         return attribute.name, onnx.helper.get_attribute_value(attribute)
 
-    def _read_tensor(self, tensor: Any) -> Array:
-        from_code(tensor.data_type)
+    def _read_tensor(self, tensor: Any, raw: bytes | memoryview | None = None) -> Array:
+        element = from_code(tensor.data_type)
         if any(size < 0 for size in tensor.dims):
             raise InvalidError(f"its shape {list(tensor.dims)} has a negative size")
         if tensor.data_location == onnx.TensorProto.EXTERNAL:
-            contents = self._read_external({item.key: item.value for item in tensor.external_data})
-            tensor = onnx.TensorProto(
-                data_type=tensor.data_type, dims=tensor.dims, raw_data=contents
-            )
+            raw = self._read_external({item.key: item.value for item in tensor.external_data})
         try:
+            if raw is not None and element.bits >= 8:
+                return np.frombuffer(raw, element.dtype).reshape(tensor.dims)
+            if raw is not None:
+                tensor = onnx.TensorProto(
+                    data_type=tensor.data_type, dims=tensor.dims, raw_data=bytes(raw)
+                )
             array: Array = onnx.numpy_helper.to_array(tensor)
         except ValueError as error:
             raise InvalidError(

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import accumulate
 
 import numpy as np
 
@@ -195,16 +196,14 @@ def split(
     if sizes is None:
         each = (total + count - 1) // count
         sizes = [each] * (count - 1) + [total - each * (count - 1) if num_outputs else each]
-    if len(sizes) != count or not all(builder.at_least(size, 0) for size in sizes):
+    starts: list[Size] = list(accumulate([0, *sizes]))
+    margins = [*sizes, total - starts[-1], starts[-1] - total]
+    if len(sizes) != count or not all(builder.at_least(margin, 0) for margin in margins):
         raise InvalidError(f"cannot split {show([total])} into {count} parts of {show(sizes)}")
-    parts: list[Value] = []
-    start: Size = 0
-    for size in sizes:
-        parts.append(_take_windows(builder, x, {axis: (start, size, 1)}))
-        start += size
-    if not (builder.at_least(start, total) and builder.at_least(total, start)):
-        raise InvalidError(f"cannot split {show([total])} into {count} parts of {show(sizes)}")
-    return parts
+    return [
+        _take_windows(builder, x, {axis: (start, size, 1)})
+        for start, size in zip(starts, sizes, strict=False)
+    ]
 
 
 def concat(builder: Builder, first: Value, *others: Value, axis: int) -> Value:
