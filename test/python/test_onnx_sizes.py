@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import reduce
 
 import numpy as np
 import pytest
@@ -67,6 +68,9 @@ GRAPHS = {
     "equal": (lambda g, x: g.Where(g.Equal(g.size(x, 0), 1), x, g.Neg(x)), 2),
     "less": (lambda g, x: g.Where(g.Less(2, g.size(x, 0)), x, g.Neg(x)), 2),
     "squeeze": (lambda g, x: g.Squeeze(x), 2),
+    "unlimited": (lambda g, x: g.Max(g.Min(g.Size(x), END), -END - 1), 1),
+    "wrapping": (lambda g, x: g.Mul(g.Shape(x), END), 4),
+    "power": (lambda g, x: reduce(lambda y, _: g.Mul(y, g.Add(y, 1)), range(30), g.Size(x)), 4),
     "quotient": (lambda g, x: g.Div(g.size(x, 1), g.size(x, 0)), 4),
 }
 

@@ -31,7 +31,9 @@ def make_known(builder: Builder, elements: object, element: Element) -> Value:
     data = np.asarray(elements)
     if data.dtype != object:
         return builder.constant(data.astype(element.dtype, copy=False))
-    if any(isinstance(item, OpenSize) for item in data.flat):
+    if sizes := [item for item in data.flat if isinstance(item, OpenSize)]:
+        if any(size.is_unwieldy for size in sizes):
+            need_static(*sizes)
         return builder.defer(data, element, lambda: _emit_sizes(builder, data, element))
     wrapped = np.array([item % 2**64 for item in data.flat], np.uint64)
     return builder.constant(wrapped.astype(element.dtype).reshape(data.shape))

@@ -11,6 +11,8 @@ type Size = int | OpenSize
 
 # No tensor has more elements.
 MAX_SIZE = 2**44
+# No product of sizes is taken to pass this, so that it compares with the ends of int64.
+_MAX_PRODUCT = 2**56
 
 
 @dataclass(frozen=True, order=True)
@@ -81,6 +83,11 @@ class OpenSize:
             return " * ".join([*(factor.formula for factor in product), *numbers])
 
         return " + ".join(show(*term) for term in self.terms)
+
+    @property
+    def is_unwieldy(self) -> bool:
+        """Whether it is too long to compute with, or its numbers are too large for a plan."""
+        return len(self.formula) > 1000 or any(abs(count) > MAX_SIZE for _, count in self.terms)
 
     @property
     def name(self) -> str | None:
@@ -159,12 +166,13 @@ def find_range(size: Size) -> tuple[int, int]:
     """Bounds on its value in any call."""
     least = greatest = 0
     for product, coefficient in _get_terms(size):
-        ends = [coefficient]
+        ends = [1]
         for factor in product:
             bounds = [0, MAX_SIZE]
             if isinstance(quotient := factor.meaning, _Quotient):
                 bounds = [end // quotient.divisor for end in find_range(quotient.dividend)]
             ends = [end * bound for end in (min(ends), max(ends)) for bound in bounds]
+        ends = [coefficient * max(-_MAX_PRODUCT, min(end, _MAX_PRODUCT)) for end in ends]
         least, greatest = least + min(ends), greatest + max(ends)
     return least, greatest
 
