@@ -12,7 +12,7 @@ class HeldFile:
 
     def __init__(self, name: str, descriptor: int) -> None:
         own = os.dup(descriptor)
-        weakref.finalize(self, os.close, own).atexit = False
+        weakref.finalize(self, os.close, own)
         self.path = f"/proc/self/fd/{own}"
         self._name = name
         self._version = self._get_version()
