@@ -13,3 +13,4 @@ target_link_libraries(smalti-unit-tests PRIVATE
 
 add_custom_target(smalti-tests)
 add_dependencies(smalti-tests smalti-unit-tests)
+add_subdirectory(vulkan)

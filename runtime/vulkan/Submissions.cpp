@@ -36,13 +36,15 @@ std::vector<Submission> vulkan::divideWork(const Description &device,
     auto each =
         static_cast<uint64_t>(std::ceil(static_cast<double>(tasks) / pieces));
     for (uint64_t first = 0; first < tasks; first += each) {
-      if (work / pieces > room) {
+      uint64_t end = std::min(first + each, tasks);
+      double share =
+          work * static_cast<double>(end - first) / static_cast<double>(tasks);
+      if (share > room && !submissions.back().empty()) {
         submissions.emplace_back();
         room = maxWork;
       }
-      submissions.back().push_back(
-          {step, first, std::min(first + each, tasks)});
-      room -= work / pieces;
+      submissions.back().push_back({step, first, end});
+      room -= share;
     }
   }
   return submissions;
