@@ -19,6 +19,9 @@ CONSTANTS = {
     "z": np.uint8(0),
     "five": np.int64([5, -1]),
     "twice": np.int64([-1, -1]),
+    "zeros": np.int64([0, 0]),
+    "nought": np.float32(0),
+    "huge": np.float32(1e30),
     "packed": np.ones((4, 1, 8), np.uint8),
 }
 
@@ -29,7 +32,7 @@ def refuses(message, kind=smalti.Error):
 
 def test_everything_unsupported_is_listed_at_once():
     nodes = [
-        node("Softmax", "x", "a", name="first"),
+        node("Hardmax", "x", "a", name="first"),
         node("Relu", "a", "b"),
         node("Conv", "b x", "c"),
         node("Cast", "x", "d", to=onnx.TensorProto.STRING),
@@ -43,7 +46,7 @@ def test_everything_unsupported_is_listed_at_once():
     assert str(caught.value).splitlines() == [
         "Smalti does not support:",
         "  initializer 'odd': the type float8e4m3fnuz",
-        "  node 'first' (Softmax): the op",
+        "  node 'first' (Hardmax): the op",
         "  node 2 (Conv): the op",
         "  node 3 (Cast): the type string",
         "  node 4 (MatMul): a product of int64",
@@ -77,6 +80,21 @@ def test_everything_unsupported_is_listed_at_once():
         ),
         (node("Reshape", "x five"), "cannot reshape [2, 3] to [5, -1]"),
         (node("Reshape", "x twice"), "cannot reshape [2, 3] to [-1, -1]"),
+        (node("Softmax", "x", axis=2), "axis 2 is out of range for a tensor of rank 2"),
+        (node("Unsqueeze", "x twice"), "the axes [3, 3] name one twice"),
+        (node("Squeeze", "x", axes=[1]), "cannot squeeze the axes [1] of [2, 3]"),
+        (node("Expand", "x five"), "the shape cannot be negative, as in [5, -1]"),
+        (node("Slice", "x five"), "it needs both starts and ends"),
+        (node("Slice", "x five five _ zeros"), "a step cannot be 0"),
+        (node("Split", "x", "y w", axis=1), "cannot split [3] into 2 parts of [2, 2]"),
+        (node("Concat", "x four", axis=0), "cannot join [2, 3] and [4]"),
+        (node("Gather", "x four"), "the indices must be int32 or int64, not float"),
+        (node("GatherElements", "x five"), "indices of shape [2] do not fit [2, 3]"),
+        (node("Range", "s s nought"), "the delta cannot be 0"),
+        (node("Range", "nought huge s"), "it has more than 2^44 elements"),
+        (node("Where", "x x x"), "the condition must be bool, not float"),
+        (node("Gelu", "x", approximate="no"), "approximate must be 'none' or 'tanh', not b'no'"),
+        (node("RMSNormalization", "x four"), "the scale, of shape [4], does not broadcast to"),
         (node("QuantizeLinear", "x four"), "a scale must have the shape [3], not [4]"),
         (node("QuantizeLinear", "x four", axis=2), "axis 2 is out of range for a tensor of rank 2"),
         (node("QuantizeLinear", "x x", block_size=2), "a scale must have the shape [2, 2], not"),
