@@ -90,7 +90,10 @@ protected:
                 prepend(SMALTI_LAYER_FOLDER, "VK_ADD_LAYER_PATH")},
       layers{"VK_INSTANCE_LAYERS",
              prepend("VK_LAYER_SMALTI_test", "VK_INSTANCE_LAYERS")},
-      driver{"VK_LOADER_DRIVERS_SELECT", "*lvp*"};
+      driver{"VK_LOADER_DRIVERS_SELECT", "*lvp*"},
+      // Without this, no access by a kernel counts towards a hazard.
+      shaders{"VK_KHRONOS_VALIDATION_SYNCVAL_SHADER_ACCESSES_HEURISTIC",
+              "true"};
 };
 
 } // namespace
