@@ -4,6 +4,8 @@
 #include "smalti/error.hpp"
 #include "vulkan/Commands.h"
 
+#include <sys/mman.h>
+
 #include <atomic>
 
 using namespace smalti;
@@ -50,9 +52,15 @@ Buffer::Buffer(Context &context, size_t bytes, Use use)
                 " bytes: ", context.capabilities.description.model, " allows ",
                 limit, " in one piece");
   VmaAllocationInfo made{};
-  if (vmaCreateBufferWithAlignment(context.allocator.get(), buffer, &memory,
-                                   kAlignment, &handle, &allocation,
-                                   &made) != VK_SUCCESS)
+  VkResult result =
+      vmaCreateBufferWithAlignment(context.allocator.get(), buffer, &memory,
+                                   kAlignment, &handle, &allocation, &made);
+  // Out of address space, lavapipe reports success with what mmap gave it.
+  if (result == VK_SUCCESS && made.pMappedData == MAP_FAILED) {
+    vmaDestroyBuffer(context.allocator.get(), handle, allocation);
+    result = VK_ERROR_MEMORY_MAP_FAILED;
+  }
+  if (result != VK_SUCCESS)
     throw Error(SMALTI_OUT_OF_MEMORY, "cannot allocate ", bytes, " bytes on ",
                 context.capabilities.description.model);
   mapped = made.pMappedData != nullptr;
