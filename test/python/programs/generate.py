@@ -1,5 +1,7 @@
 """A program for each seed."""
 
+import re
+
 from . import elementwise, maps, movement, products, upstream
 from .builder import Builder
 from .program import Options, Program, names_in
@@ -40,8 +42,19 @@ def draw_vulkan_config(b):
 
 
 def draw_vulkan_options(b, source):
-    masks = ["cooperative", "fragment-order", "storage8", "storage", "int", "float16", "dot"]
+    masks = [
+        "cooperative",
+        "fragment-order",
+        "storage8",
+        "storage",
+        "float16",
+        "int8",
+        "int16",
+        "dot",
+    ]
+    # A device needs these types to compute with them.
     masks += ["float64"] * ("f64" not in source)
+    masks += ["int64"] * (not re.search(r" i64|\b(arith|linalg)\.(?!constant).*i64", source))
     without = tuple(mask for mask in masks if b.chance(0.4)) if b.chance(0.35) else ()
     return Options(without, draw_vulkan_config(b) if b.chance(0.3) else "", binds=b.chance(0.7))
 

@@ -184,7 +184,8 @@ def draw_range(b, size, steps):
 
 def slice_(b):
     x = b.operand(EVERY, range(1, 6), is_plain=True)
-    is_upstream = b.chance(0.35)
+    # Upstream refuses any offset into a static size of 0.
+    is_upstream = b.chance(0.35) and fixed(0) not in x.shape
     choices = (1, 1, 1, 2, 3) if is_upstream else (1, 1, 1, 1, 2, 3, -1, -1, -2)
     starts, counts, steps = zip(*(draw_range(b, size, choices) for size in x.shape), strict=True)
     if is_upstream:

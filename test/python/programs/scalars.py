@@ -136,6 +136,8 @@ class Body:
         if type_ == "i1":
             return self.condition(x, x)
         sign = "u" if x.type == "i1" or (x.is_exact and self.b.chance(0.25)) else "s"
+        if sign == "u":
+            x = replace(x, magnitude=2.0 ** width(x.type))
         widens = width(type_) > width(x.type)
         if not is_float(x.type) and not is_float(type_) and (widens or x.is_exact):
             return self.cast(f"ext{sign}i" if widens else "trunci", x, type_)
@@ -188,9 +190,19 @@ class Body:
             name = "sin"
         return self.apply(f"math.{name}", *operands, magnitude=magnitude, is_exact=False)
 
+    def transform(self, x):
+        """A float function of `x` alone."""
+        type_ = self.working_type(x)
+        x = self.convert(x, type_ if is_float(type_) else "f32")
+        if self.b.chance(0.7):
+            return self.function(x)
+        return self.apply(
+            self.b.pick("arith.negf", "math.absf", *(f"math.{r}" for r in ROUNDINGS)), x
+        )
+
     def float_op(self, x, y):
         b = self.b
-        match b.pick("add", "add", "mul", "mul", "div", "extreme", "unary", "function", "function"):
+        match b.pick("add", "add", "add", "mul", "mul", "div", "extreme"):
             case "add":
                 return self.apply(b.pick("arith.addf", "arith.subf"), x, y)
             case "mul":
@@ -198,31 +210,25 @@ class Body:
             case "div":
                 divisor = self.positive(replace(y, is_exact=x.is_exact and y.is_exact))
                 return self.apply("arith.divf", x, divisor, magnitude=x.magnitude)
-            case "extreme":
-                return self.apply(f"arith.{b.pick('min', 'max')}{b.pick('num', 'imum')}f", x, y)
-            case "unary":
-                return self.apply(
-                    b.pick("arith.negf", "math.absf", *(f"math.{r}" for r in ROUNDINGS)), x
-                )
             case _:
-                return self.function(x)
+                return self.apply(f"arith.{b.pick('min', 'max')}{b.pick('num', 'imum')}f", x, y)
 
     def integer_op(self, x, y):
-        b, bits = self.b, width(x.type)
+        b, bits, most = self.b, width(x.type), limits(x.type)[1]
         match b.pick("plain", "plain", "plain", "shift", "divide"):
             case "plain":
                 return self.apply(f"arith.{b.pick(*INTEGER_OPS)}", x, y)
             case "shift":
-                count = (
-                    b.random.randrange(bits)
-                    if b.chance(0.6)
-                    else self.apply("arith.andi", y, bits - 1)
-                )
+                count = self.apply("arith.andi", y, bits - 1)
                 op = f"arith.{b.pick('shli', 'shrsi', 'shrui')}"
-                return self.apply(op, x, count, magnitude=limits(x.type)[1])
+                return self.apply(op, x, count, magnitude=most)
             case _:
-                op = f"arith.{b.pick('divsi', 'divui')}"
-                return self.apply(op, x, b.pick(1, 2, 3, 7, 16, 100), magnitude=x.magnitude)
+                op = b.pick("divsi", "divui", "shli", "shrsi", "shrui")
+                by = b.pick(1, 2, 3, 7, 16, 100) if "div" in op else b.random.randrange(bits)
+                part = self.apply(
+                    f"arith.{op}", x, by, magnitude=x.magnitude if "si" in op else most
+                )
+                return self.apply("arith.addi", part, y)
 
     def working_type(self, x):
         """Mostly that of `x`, if the dialect has arithmetic on it."""
@@ -240,10 +246,14 @@ class Body:
 
     def mix(self, scalars):
         """A function of `scalars`, that may use each of its steps again."""
-        known, x = list(scalars), scalars[0]
-        for y in [*scalars[1:], *[None] * self.b.pick(0, 1, 1, 2)]:
-            if y is None and self.b.chance(0.5):
-                y = self.constant(self.b.pick(1, 2, 3, -5, 0.3, 100), "f32")
-            x = self.combine(x, y or self.b.pick(*known))
+        b, known, x = self.b, list(scalars), scalars[0]
+        for y in b.shuffled([*scalars[1:], *[None] * b.pick(0, 1, 1, 2)]):
+            if y or b.chance(0.2):
+                x = self.combine(x, y or b.pick(*known))
+            elif b.chance(0.3):
+                type_ = x.type if x.type in ("i32", "i64") else "f32"
+                x = self.combine(x, self.constant(b.pick(1, 2, 3, -5, 0.3, 100), type_))
+            else:
+                x = self.transform(x)
             known.append(x)
         return x

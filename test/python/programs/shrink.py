@@ -1,8 +1,14 @@
 """Cuts a failing program down to what makes it fail."""
 
+import re
 from dataclasses import replace
 
-from .program import Argument, Options, Program
+from .program import Argument, Options, names_in
+
+# An op that keeps its operands' type, and is not there to keep a later one defined.
+SKIPPABLE = re.compile(
+    r"  (?P<name>%s\d+) = (?!arith.(m..numf|andi|minui))\S+ (?P<operands>%s\d+(, %s\d+)?) : \w+\n"
+)
 
 
 def with_fewer_results(program):
@@ -27,6 +33,26 @@ def with_later_start(program, interpret):
             yield replace(program, arguments=arguments, statements=others).pruned()
 
 
+def without_dead_scalars(text):
+    lines = text.split("\n")
+    for line in reversed(lines):
+        name = re.match(r"  (%s\d+) = ", line)
+        if name and sum(name[1] in names_in(other) for other in lines) == 1:
+            lines.remove(line)
+    return "\n".join(lines)
+
+
+def with_shorter_bodies(program):
+    """Each op in a body in turn replaced by an operand."""
+    for index, statement in enumerate(program.statements):
+        for op in reversed(list(SKIPPABLE.finditer(statement.text))):
+            for operand in op["operands"].split(", "):
+                text = re.sub(rf"{op['name']}\b", operand, statement.text.replace(op[0], ""))
+                statements = list(program.statements)
+                statements[index] = replace(statement, text=without_dead_scalars(text))
+                yield replace(program, statements=tuple(statements)).pruned()
+
+
 def with_plainer_options(program, device):
     options = program.options_for(device)
     for name, default in vars(Options()).items():
@@ -35,11 +61,12 @@ def with_plainer_options(program, device):
             yield replace(program, options={device.partition(":")[0]: plainer})
 
 
-def shrink(program: Program, device, still_fails, interpret):
+def shrink(program, device, still_fails, interpret):
     def candidates():
         yield from with_fewer_results(program)
         yield from with_later_start(program, interpret)
         yield from with_plainer_options(program, device)
+        yield from with_shorter_bodies(program)
 
     while smaller := next(filter(still_fails, candidates()), None):
         program = smaller
