@@ -20,7 +20,8 @@ class Memory {
 public:
   virtual ~Memory() = default;
   virtual uint64_t getAddress() const = 0;
-  virtual void write(std::span<const std::byte> source) = 0;
+  /// `offset` is a multiple of 256.
+  virtual void write(std::span<const std::byte> source, size_t offset) = 0;
   virtual void read(std::span<std::byte> destination) = 0;
 };
 
@@ -31,6 +32,10 @@ struct Launch {
   std::vector<uint64_t> arguments;
   /// The slots of those buffers that are images.
   std::vector<uint32_t> images;
+  /// The size of its buffers.
+  uint64_t bytes = 0;
+  /// The multiplications and additions of a product.
+  double operations = 0;
 
   bool operator==(const Launch &) const = default;
 };
@@ -62,6 +67,8 @@ public:
   virtual void run(std::span<const Launch> launches) = 0;
   /// Runs them `repeats` times, and returns the device's seconds for all.
   virtual double time(std::span<const Launch> launches, uint32_t repeats) = 0;
+  /// Runs them once, and returns the device's seconds for each.
+  virtual std::vector<double> timeEach(std::span<const Launch> launches) = 0;
 };
 
 /// A module's kernels, ready on a device.
@@ -75,6 +82,7 @@ class Device {
 public:
   virtual ~Device() = default;
   virtual const Description &getDescription() const = 0;
+  virtual bool isLost() const { return false; }
   virtual std::unique_ptr<Memory> allocate(size_t bytes) = 0;
   /// `module` must outlive the result.
   virtual std::unique_ptr<Kernels> load(const format::Module &module) = 0;

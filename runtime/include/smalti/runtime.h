@@ -24,6 +24,7 @@ typedef struct smalti_device smalti_device;
 typedef struct smalti_buffer smalti_buffer;
 typedef struct smalti_module smalti_module;
 typedef struct smalti_call smalti_call;
+typedef struct smalti_profile smalti_profile;
 
 /* Errors ------------------------------------------------------------------ */
 
@@ -95,6 +96,10 @@ SMALTI_API smalti_error *smalti_device_open(const char *name, uint32_t threads,
                                             smalti_device **device);
 /* What the compiler needs to know of the device, as JSON. */
 SMALTI_API const char *smalti_device_description(const smalti_device *device);
+/* Whether the driver has lost the device, as after a hang or a reset. Its
+ * buffers, modules and calls then give SMALTI_DEVICE_FAILURE, and can only be
+ * freed. Opening it again gives a new one. */
+SMALTI_API bool smalti_device_is_lost(const smalti_device *device);
 SMALTI_API void smalti_device_free(smalti_device *device);
 
 /* Memory that stays on the device between calls. */
@@ -114,6 +119,12 @@ SMALTI_API void smalti_buffer_free(smalti_buffer *buffer);
 SMALTI_API smalti_error *smalti_module_load(smalti_device *device,
                                             const void *data, size_t bytes,
                                             smalti_module **module);
+/* The same, from a regular file. It is read once and verified whole, and its
+ * copy in memory shrinks as the constants go to the device. The module has no
+ * further need of the file. */
+SMALTI_API smalti_error *smalti_module_load_file(smalti_device *device,
+                                                 const char *path,
+                                                 smalti_module **module);
 SMALTI_API size_t smalti_module_function_count(const smalti_module *module);
 /* Null if `index` is past the last function. */
 SMALTI_API const char *smalti_module_function_name(const smalti_module *module,
@@ -182,6 +193,38 @@ SMALTI_API const char *smalti_call_explain(smalti_call *call);
 /* The multiplications and additions in the function's products, at those
  * shapes. */
 SMALTI_API double smalti_call_operations(const smalti_call *call);
+
+/* Profiles ---------------------------------------------------------------- */
+
+typedef struct smalti_dispatch {
+  /* The kernel's name, which dispatches may share. */
+  const char *kernel;
+  /* Its sizes and types, its family and tile, and why. */
+  const char *explanation;
+  /* On the device: the median of the runs. */
+  double seconds;
+  /* The size of its buffers, even if it reads only a part of one. */
+  uint64_t bytes;
+  /* The multiplications and additions of a product, or else 0. */
+  double operations;
+} smalti_dispatch;
+
+/* Runs the function again and again for about `seconds`, 3 to 10,000 times
+ * after a first that does not count, and times each dispatch. */
+SMALTI_API smalti_error *
+smalti_call_profile(smalti_call *call, const smalti_tensor *inputs,
+                    size_t input_count, const smalti_tensor *outputs,
+                    size_t output_count, double seconds,
+                    smalti_profile **profile);
+/* In the order in which they ran. What these three give lasts as long as the
+ * profile, and its text is UTF-8. */
+SMALTI_API const smalti_dispatch *
+smalti_profile_dispatches(const smalti_profile *profile, size_t *count);
+/* A line for each dispatch, then one for each kernel, the slowest first. */
+SMALTI_API const char *smalti_profile_table(const smalti_profile *profile);
+/* The dispatches end to end, in the JSON trace format that Perfetto opens. */
+SMALTI_API const char *smalti_profile_trace(const smalti_profile *profile);
+SMALTI_API void smalti_profile_free(smalti_profile *profile);
 
 #ifdef __cplusplus
 }
