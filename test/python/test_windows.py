@@ -35,7 +35,9 @@ def test_any_slice_is_numpys(target, seed):
 
 def test_a_slice_outside_its_source_is_refused(device):
     body = """%y = tensor.extract_slice %0[%1] [%2] [2] : tensor<?xf32> to tensor<?xf32>"""
-    main = smalti.compile(function(["tensor<?xf32>", "index", "index"], "tensor<?xf32>", body), device).main
+    main = smalti.compile(
+        function(["tensor<?xf32>", "index", "index"], "tensor<?xf32>", body), device
+    ).main
     x = np.arange(9, dtype=np.float32)
     assert_same(main(x, 2, 4), x[2::2])
     assert_same(main(x, 9, 0), x[9::2])

@@ -55,7 +55,7 @@ class Builder:
         self.open_rate = self.pick(0, 0, 0, 0, 0.3, 0.7)
         self.layout_rate = self.pick(0, 0, 0.3, 0.6)
         self.texture_rate = self.pick(0, 0, 0, 0, 0, 0.6)
-        self.has_extremes = self.chance(0.15)
+        self.has_extremes = self.may_be_infinite = self.chance(0.15)
 
     def pick(self, *choices):
         return self.random.choice(choices)

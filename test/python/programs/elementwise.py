@@ -70,7 +70,10 @@ def dynamic_quantize(b, x=None, element=None, blocks=None):
     shape, grouping = spell_blocks(b, x.shape, blocks)
     y = b.laid_out(x.shape, element, min(limits(element)[1] / 3, 1e4))
     size = x.magnitude / y.magnitude
-    scale = b.value(shape, b.pick("f32", "f32", "f16", "bf16", "f8E8M0FNU"), size)
+    # An infinity gives the type's largest scale. Past f16's, a later sum would overflow in some
+    # orders and not in others.
+    kinds = ["f16"] if b.may_be_infinite else ["f32", "f32", "f16", "bf16", "f8E8M0FNU"]
+    scale = b.value(shape, b.pick(*kinds), size)
     results, text = [y, scale], f"smalti.quantization scale({typed(scale)}){grouping}"
     if element.startswith("u") or (not is_float(element) and b.chance(0.3)):
         results.append(b.value(shape, element, natural_magnitude(element)))
@@ -96,6 +99,7 @@ def binary(b):
     sizes = real_magnitude(lhs, left), real_magnitude(rhs, right)
     # Near a divisor of zero, a small error in either operand changes everything.
     divides = b.is_exact(lhs, rhs) and b.chance(0.15)
+    b.may_be_infinite |= divides
     kind = "div" if divides else b.pick("add", "add", "add", "sub", "mul", "mul", "min", "max")
     magnitude = {"mul": sizes[0] * sizes[1], "div": sizes[0] / sizes[1]}.get(kind, max(sizes))
     y = writing(b, shape, b.pick(*ARITHMETIC), magnitude)

@@ -116,4 +116,7 @@ def rounding(b, element):
     if not is_float(element) and b.chance(0.15):
         least, greatest = limits(element)
         text += f" range [{b.pick(least, least + 1, least // 2)}, {greatest // b.pick(1, 2)}]"
-    return text + " overflow" * (element in ("f8E4M3FN", "f8E5M2") and b.chance(0.3))
+    if element in ("f8E4M3FN", "f8E5M2") and b.chance(0.3):
+        b.may_be_infinite = True
+        text += " overflow"
+    return text

@@ -2,8 +2,12 @@
 
 import multiprocessing
 import os
+import resource
 import signal
 import tempfile
+
+# Far more than any program needs, so that a runaway ends before the machine's memory does.
+MOST_BYTES = 4 << 30
 
 
 class Lost(Exception):
@@ -14,6 +18,7 @@ def serve(connection, log_path):
     log = os.open(log_path, os.O_WRONLY | os.O_APPEND)
     os.dup2(log, 1)
     os.dup2(log, 2)
+    resource.setrlimit(resource.RLIMIT_DATA, (MOST_BYTES, MOST_BYTES))
     # No pipeline will be wanted again.
     os.environ["SMALTI_CACHE_DIR"] = ""
     # Lavapipe would spend most of the run optimizing shaders that it runs once.

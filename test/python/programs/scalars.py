@@ -165,6 +165,7 @@ class Body:
     def positive(self, x):
         """Mostly, and always if it is inexact, `x` away from zero and below."""
         if x.is_exact and self.b.chance(0.25):
+            self.b.may_be_infinite = True
             return x
         return self.apply("arith.addf", self.apply("math.absf", x), self.b.pick(0.125, 1))
 
