@@ -30,6 +30,11 @@ dependencies:
   - mypy
   # A peer, for tests and benchmarks only.
   - onednn
+  # Optional for users. Later builds of PyTorch would replace GNU OpenMP with LLVM's.
+  - pytorch=*=cpu_generic*
+  - _openmp_mutex=*=*gnu
+  - tqdm
+  - transformers
   - pip:
       # Optional for users. Tests need this release: 1.21 stores wrong results for
       # QLinearMatMul, and later ones no longer store the node tests.

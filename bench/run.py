@@ -6,10 +6,13 @@ from collections.abc import Callable
 
 import cpu_elementwise
 import cpu_matmul
+import decoder
+import encoder
 import interfaces
 import onnx_calls
 import sizes
 import vulkan_elementwise
+import vulkan_encoder
 import vulkan_layers
 import vulkan_matmul
 from harness import Settings
@@ -24,6 +27,9 @@ SUITES: dict[str, Callable[[Settings], None]] = {
     "vulkan-elementwise": vulkan_elementwise.run,
     "interfaces": interfaces.run,
     "onnx": onnx_calls.run,
+    "encoder": encoder.run,
+    "vulkan-encoder": vulkan_encoder.run,
+    "decoder": decoder.run,
 }
 
 

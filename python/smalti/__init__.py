@@ -3,6 +3,7 @@
 import importlib
 import typing
 
+from smalti import _openmp  # noqa: F401
 from smalti._devices import describe, devices, to_device
 from smalti._eager import (
     addmm,

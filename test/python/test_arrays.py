@@ -7,6 +7,8 @@ import sys
 import threading
 import time
 
+import inspect
+
 import numpy as np
 import pytest
 from support import assert_same, function, tensor, whole_numbers
@@ -102,6 +104,8 @@ def test_pytorch(dtype):
     torch = pytest.importorskip("torch", reason="PyTorch is not installed")
     x = torch.arange(-6, 6).reshape(3, 4).to(getattr(torch, dtype))
     assert_same(smalti.reorder(x.T, dtype=torch.float32), x.T.float().numpy())
+    if "max_version" not in inspect.signature(torch.Tensor.__dlpack__).parameters:
+        pytest.skip("this PyTorch is from before DLPack 1.0, so it cannot be `out`")
     out = torch.empty_like(x)
     assert smalti.reorder(x.float(), dtype=x.dtype, out=out) is out
     assert torch.equal(out.float(), x.float())
