@@ -72,8 +72,15 @@ def compare_speed(form: str, path: Path, settings: Settings) -> None:
         cosines = np.vecdot(encoder.embed(session, feeds), encoder.embed(peer, feeds))
         if not cosines.min() >= encoder.FORMS[form][1]:
             raise SystemExit(f"{form}, {count} x {length}: the cosine is only {cosines.min()}")
-        own, other = time_in_turn(settings, time_session(session, feeds), time_torch(feeds), turns=1)
-        cells = f"{cosines.mean():.6f}", f"{cosines.min():.6f}", f"{own * 1e3:.2f}", f"{other * 1e3:.2f}"
+        own, other = time_in_turn(
+            settings, time_session(session, feeds), time_torch(feeds), turns=1
+        )
+        cells = (
+            f"{cosines.mean():.6f}",
+            f"{cosines.min():.6f}",
+            f"{own * 1e3:.2f}",
+            f"{other * 1e3:.2f}",
+        )
         table.add(f"{count} x {length}", *cells, ratio=other / own)
     table.finish()
 

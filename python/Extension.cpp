@@ -140,7 +140,8 @@ NB_MODULE(_native, module) {
   module.def("check", [](const nb::bytes &contents, const std::string &function,
                          nb::handle inputs, nb::handle results) {
     Source source = toSource("<source>", contents);
-    Arguments from = Arguments::fromInputs(inputs), to = Arguments::fromInputs(results);
+    Arguments from = Arguments::fromInputs(inputs),
+              to = Arguments::fromInputs(results);
     nb::gil_scoped_release release;
     from.pack();
     to.pack();

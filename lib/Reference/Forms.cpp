@@ -65,7 +65,8 @@ static FailureOr<Tensor> tabulate(Region &region, ArrayRef<Input> inputs,
   auto types = llvm::map_to_vector(
       inputs, [](const Input &input) { return input.first->getElementType(); });
 
-  bool isPeriodic = llvm::any_of(region.getOps(), llvm::IsaPred<math::SinOp, math::CosOp, math::TanOp>);
+  bool isPeriodic = llvm::any_of(
+      region.getOps(), llvm::IsaPred<math::SinOp, math::CosOp, math::TanOp>);
 
   uint64_t number = 0;
   Tensor result(type, sizes);
@@ -80,8 +81,9 @@ static FailureOr<Tensor> tabulate(Region &region, ArrayRef<Input> inputs,
     for (int shrinks = isPeriodic ? 16 : 0; shrinks > 0; --shrinks) {
       for (Element &argument : arguments)
         argument.slack *= 0.8;
-      result[index].slack = std::max(
-          result[index].slack, 2 * evaluate(*evaluator, arguments, types, type).slack);
+      result[index].slack =
+          std::max(result[index].slack,
+                   2 * evaluate(*evaluator, arguments, types, type).slack);
     }
     result[index].slack += evaluator->findEstimateSlack(
         llvm::map_to_vector(arguments, [](Element at) { return at.bits; }),

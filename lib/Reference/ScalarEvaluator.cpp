@@ -104,7 +104,8 @@ static Compute getFloatCompute(Operation *op, Type from, Type to) {
         return on([](double a, double b) { return std::fmax(a, b); });
       })
       .Case<MinimumFOp, MaximumFOp>([&](auto) -> Compute {
-        return [=, isLeast = isa<MinimumFOp>(op)](uint64_t a, uint64_t b, uint64_t) {
+        return [=, isLeast = isa<MinimumFOp>(op)](uint64_t a, uint64_t b,
+                                                  uint64_t) {
           APFloat x = toFloat(a, from), y = toFloat(b, from);
           return convertFloat(isLeast ? minimum(x, y) : maximum(x, y), to);
         };

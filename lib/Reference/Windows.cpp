@@ -51,7 +51,8 @@ FailureOr<Tensor> reference::run(GatherOp op, const Frame &frame) {
     return source[place];
   };
   // A map may read just the diagonal of a result too large to store.
-  if (llvm::all_of(op->getUsers(), llvm::IsaPred<MapOp, GatherOp, tensor::DimOp>))
+  if (llvm::all_of(op->getUsers(),
+                   llvm::IsaPred<MapOp, GatherOp, tensor::DimOp>))
     return Tensor(source.getElementType(), shape, pick);
   Tensor result(source.getElementType(), shape);
   forEachIndex(shape, [&](IndexRef index) { result[index] = pick(index); });

@@ -99,9 +99,13 @@ Expr Expr::estimateInverse() const {
 Expr Expr::evaluate(ArrayRef<double> coefficients) const {
   Expr sum = like(coefficients.back());
   for (double coefficient : llvm::reverse(coefficients.drop_back()))
-    sum = {*builder, coefficient == 0 ? Value(*this * sum) :
-               AddFOp::create(*builder, MulFOp::create(*builder, value, sum, FastMathFlags::contract),
-                              like(coefficient), FastMathFlags::contract)};
+    sum = {*builder,
+           coefficient == 0
+               ? Value(*this * sum)
+               : AddFOp::create(*builder,
+                                MulFOp::create(*builder, value, sum,
+                                               FastMathFlags::contract),
+                                like(coefficient), FastMathFlags::contract)};
   return sum;
 }
 

@@ -10,8 +10,9 @@ using namespace smalti;
 static constexpr size_t kManyProducts = 4;
 
 static SmallVector<arith::ConstantOp> listFloats(ContractionOp op) {
-  return llvm::filter_to_vector(op.getEpilogue().getOps<arith::ConstantOp>(),
-                                [](arith::ConstantOp constant) { return constant.getType().isF32(); });
+  return llvm::filter_to_vector(
+      op.getEpilogue().getOps<arith::ConstantOp>(),
+      [](arith::ConstantOp constant) { return constant.getType().isF32(); });
 }
 
 static std::string printWithoutFloats(ContractionOp op) {
@@ -34,7 +35,8 @@ static void lift(ContractionOp op, arith::ConstantOp constant) {
   SmallVector<AffineMap> maps = form.getMaps();
   maps.insert(maps.end() - 1, AffineMap::get(op.getRank(), 0, op.getContext()));
   form.setMaps(maps);
-  IRRewriter(constant).replaceOp(constant, op.getEpilogue().addArgument(type, op.getLoc()));
+  IRRewriter(constant).replaceOp(
+      constant, op.getEpilogue().addArgument(type, op.getLoc()));
 }
 
 void smalti::liftConstants(func::FuncOp function) {

@@ -6,8 +6,8 @@
 namespace smalti {
 
 /// Where many products differ only in the floats of their epilogues, as a
-/// model's layers do in their scales, makes those inputs. One kernel then serves
-/// them all.
+/// model's layers do in their scales, makes those inputs. One kernel then
+/// serves them all.
 void liftConstants(mlir::func::FuncOp function);
 
 } // namespace smalti

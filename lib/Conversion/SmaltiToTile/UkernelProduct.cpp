@@ -273,11 +273,15 @@ private:
   /// A function's long chain of steps needs several vectors to hide behind.
   int64_t countRowsAtOnce(int64_t columns) const {
     constexpr int64_t kFewVectors = 2;
-    bool hasFunctions = llvm::any_of(product.op.getEpilogue().getOps(), [](Operation &op) {
-      return isa<math::MathDialect>(op.getDialect()) && !isa<math::RoundEvenOp>(op);
-    });
-    return hasFunctions && columns <= kFewVectors * lanes && !operands.needsRowSums()
-               ? m0 / 2 : 1;
+    bool hasFunctions =
+        llvm::any_of(product.op.getEpilogue().getOps(), [](Operation &op) {
+          return isa<math::MathDialect>(op.getDialect()) &&
+                 !isa<math::RoundEvenOp>(op);
+        });
+    return hasFunctions && columns <= kFewVectors * lanes &&
+                   !operands.needsRowSums()
+               ? m0 / 2
+               : 1;
   }
 
   /// A few rows at a time, so that one copy of the epilogue serves all.
@@ -298,21 +302,22 @@ private:
       return getLanes(addBases(gather(builder, own).front(), part,
                                operands.getBases(part)));
     };
-    builder.loop(countStepsBelow(builder, product.padded[product.m],
-                                 tile.origin[product.m], rows, m0 / rows),
-                 [&](Index row) {
-                   builder.loop(
-                       countStepsBelow(builder, width, tile.origin[product.n],
-                                       columns, n0 / columns),
-                       [&](Index step) {
-                         Tile own = product.getTile(Indices(origin.size()), row * rows, step * columns, rows, columns);
-                         epilogue.emit(builder, own.movedBy(tile.origin),
-                                       [&](const Tile &part) {
-                                         return getSums(
-                                             part.movedBy(own.origin));
-                                       });
-                       });
-                 });
+    builder.loop(
+        countStepsBelow(builder, product.padded[product.m],
+                        tile.origin[product.m], rows, m0 / rows),
+        [&](Index row) {
+          builder.loop(
+              countStepsBelow(builder, width, tile.origin[product.n], columns,
+                              n0 / columns),
+              [&](Index step) {
+                Tile own = product.getTile(Indices(origin.size()), row * rows,
+                                           step * columns, rows, columns);
+                epilogue.emit(builder, own.movedBy(tile.origin),
+                              [&](const Tile &part) {
+                                return getSums(part.movedBy(own.origin));
+                              });
+              });
+        });
   }
 
   KernelBuilder &builder;

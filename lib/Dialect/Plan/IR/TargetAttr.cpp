@@ -81,7 +81,8 @@ TargetAttr::getMatrixShapes(Type factor, Type sum) const {
   std::string types = llvm::formatv("{0} {0} {1}", factor, sum);
   SmallVector<Sizes> shapes;
   for (Type type : {factor, sum})
-    if ((type.isF16() && !has("float16")) || (type.isInteger(8) && !has("int8")))
+    if ((type.isF16() && !has("float16")) ||
+        (type.isInteger(8) && !has("int8")))
       return shapes;
   for (StringRef value : getFeatureValues("cooperative-matrix")) {
     auto [text, offered] = value.split(' ');

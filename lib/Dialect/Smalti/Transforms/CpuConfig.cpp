@@ -63,12 +63,15 @@ static SmallVector<int64_t> chooseTile(ContractionOp op,
 
   int64_t cores = target.getLimit("cores");
   auto getLikely = [&](unsigned dim, int64_t planned) {
-    return ShapedType::isDynamic(op.getStaticSizes()[dim]) ? std::min(planned, kModestSize)
-                                                           : planned;
+    return ShapedType::isDynamic(op.getStaticSizes()[dim])
+               ? std::min(planned, kModestSize)
+               : planned;
   };
-  int64_t rows = getLikely(op.getDimM(), size.m), columns = getLikely(op.getDimN(), size.n);
+  int64_t rows = getLikely(op.getDimM(), size.m),
+          columns = getLikely(op.getDimN(), size.n);
   auto countTasks = [&] {
-    return size.batch * divideCeilSigned(rows, m) * divideCeilSigned(columns, n);
+    return size.batch * divideCeilSigned(rows, m) *
+           divideCeilSigned(columns, n);
   };
   while (cores > 1 && countTasks() < cores * kTasksPerCore &&
          m * n >= 2 * kMinTaskWork / size.k && (m > m0 || n > n0)) {

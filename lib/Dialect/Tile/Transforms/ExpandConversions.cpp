@@ -195,7 +195,8 @@ static Value expandRounding(Expr value) {
 /// LLVM would choose between narrow floats as f32, and call a library to round.
 static Value selectBits(ImplicitLocOpBuilder &builder, arith::SelectOp op) {
   Expr otherwise(builder, op.getFalseValue());
-  if (!otherwise.isFloat() || otherwise.getElementType().getIntOrFloatBitWidth() >= 32)
+  if (!otherwise.isFloat() ||
+      otherwise.getElementType().getIntOrFloatBitWidth() >= 32)
     return nullptr;
   return otherwise.bits()
       .replacedIf(op.getCondition(), Expr(builder, op.getTrueValue()).bits())
@@ -211,7 +212,8 @@ static void expand(Operation *op, plan::TargetAttr target) {
   else if (isa<arith::SIToFPOp, arith::UIToFPOp>(op) &&
            getElementTypeOrSelf(op->getResult(0)).getIntOrFloatBitWidth() < 32)
     expanded = expandFromInteger(builder, op, target);
-  else if (auto select = dyn_cast<arith::SelectOp>(op); select && target.isCpu())
+  else if (auto select = dyn_cast<arith::SelectOp>(op);
+           select && target.isCpu())
     expanded = selectBits(builder, select);
   else if (isa<math::RoundEvenOp>(op) &&
            (target.isCpu() ? target.has("x86_64") && !target.has("sse4.2")
