@@ -30,18 +30,19 @@ static FailureOr<Tensor> reorder(Operation *op, const Reordering &reordering,
     std::optional<uint32_t> random;
     if (reordering.seed)
       random = getRandomBits(frame.get(reordering.seed)[{}].bits, number++);
+    Parameters a = from[index], b = sumFrom[index], c = to[index];
     auto compute = [&](ArrayRef<uint64_t> bits) {
       if (reordering.isConversion())
         return roundTo(type, toDouble(bits[0], sourceType), 0,
                        reordering.rounding, random);
-      double value = dequantize(bits[0], sourceType, from[index]);
+      double value = dequantize(bits[0], sourceType, a);
       if (sum)
-        value = fl(value + dequantize(bits[1], type, sumFrom[index]));
-      return quantize(value, type, to[index], reordering.rounding, random);
+        value = fl(value + dequantize(bits[1], type, b));
+      return quantize(value, type, c, reordering.rounding, random);
     };
     result[index] =
-        evaluate(compute, {source[index], sum ? (*sum)[index] : Element()},
-                 {sourceType, type}, type);
+        vary([&] { return evaluate(compute, {source[index], sum ? (*sum)[index] : Element()},
+                 {sourceType, type}, type); }, {&a, &b, &c}, type);
   });
   return result;
 }
@@ -100,16 +101,17 @@ FailureOr<Tensor> reference::run(BinaryOp op, const Frame &frame) {
   Type type = op.getType().getElementType();
   Tensor result(type, *shape);
   forEachIndex(*shape, [&](IndexRef index) {
+    Parameters left = lhsFrom[index], right = rhsFrom[index], own = to[index];
     auto compute = [&](ArrayRef<uint64_t> bits) {
-      double a = dequantize(bits[0], lhs.getElementType(), lhsFrom[index]);
-      double b = dequantize(bits[1], rhs.getElementType(), rhsFrom[index]);
+      double a = dequantize(bits[0], lhs.getElementType(), left);
+      double b = dequantize(bits[1], rhs.getElementType(), right);
       double value =
           std::clamp(combine(op.getKind(), a, fl(alpha * b)), least, greatest);
-      return quantize(value, type, to[index], Rounding::of(op));
+      return quantize(value, type, own, Rounding::of(op));
     };
     result[index] =
-        evaluate(compute, {lhs[index], rhs[index]},
-                 {lhs.getElementType(), rhs.getElementType()}, type);
+        vary([&] { return evaluate(compute, {lhs[index], rhs[index]},
+                 {lhs.getElementType(), rhs.getElementType()}, type); }, {&left, &right, &own}, type);
   });
   return result;
 }
@@ -146,24 +148,25 @@ FailureOr<Tensor> reference::run(UnaryOp op, const Frame &frame) {
        f32 = Float32Type::get(op.getContext());
   Tensor result(type, source.getShape());
   forEachIndex(source.getShape(), [&](IndexRef index) {
-    auto getInput = [&](uint64_t bits) {
-      return dequantize(bits, source.getElementType(), from[index]);
+    Parameters given = from[index], own = to[index];
+    auto getInput = [&](ArrayRef<uint64_t> bits) {
+      return dequantize(bits[0], source.getElementType(), given);
     };
-    Element value = evaluate(
-        [&](ArrayRef<uint64_t> bits) {
-          return fromDouble(activate(op.getKind(), getInput(bits[0])), f32);
-        },
-        source[index], source.getElementType(), f32);
-    if (op.getKind() == UnaryKind::Sigmoid)
-      value.slack += kFunctionError;
-    else if (op.getKind() != UnaryKind::Relu)
-      value.slack += kFunctionError * std::abs(getInput(source[index].bits));
-    result[index] = evaluate(
-        [&](ArrayRef<uint64_t> bits) {
-          return quantize(toDouble(bits[0], f32), type, to[index],
-                          Rounding::of(op));
-        },
-        value, f32, type);
+    auto getValue = [&](ArrayRef<uint64_t> bits) {
+      return fromDouble(activate(op.getKind(), getInput(bits)), f32);
+    };
+    auto round = [&](ArrayRef<uint64_t> bits) {
+      return quantize(toDouble(bits[0], f32), type, own, Rounding::of(op));
+    };
+    auto compute = [&] {
+      Element value = evaluate(getValue, source[index], source.getElementType(), f32);
+      if (op.getKind() == UnaryKind::Sigmoid)
+        value.slack += kFunctionError;
+      else if (op.getKind() != UnaryKind::Relu)
+        value.slack += kFunctionError * std::abs(getInput(source[index].bits));
+      return evaluate(round, value, f32, type);
+    };
+    result[index] = vary(compute, {&given, &own}, type);
   });
   return result;
 }
@@ -214,12 +217,15 @@ FailureOr<Tensor> reference::run(DynamicQuantizeOp op, Frame &frame) {
   Layout blocks = *reordering.result.scale.getLayout(source.getShape().size());
   Shape shape = blocks.getPhysicalShape(source.getShape());
   // How far each block reaches above and below zero.
-  std::vector<std::pair<double, double>> reaches(llvm::product_of(shape));
+  Type f64 = Float64Type::get(op.getContext());
+  std::vector<std::array<Element, 2>> reaches(llvm::product_of(shape));
   forEachIndex(source.getShape(), [&](IndexRef index) {
-    auto &[above, below] = reaches[blocks.getOffset(source.getShape(), index)];
     double value = toDouble(source[index].bits, source.getElementType());
-    above = std::max(above, value);
-    below = std::max(below, -value);
+    for (Element &reach : reaches[blocks.getOffset(source.getShape(), index)]) {
+      reach = {fromDouble(std::max(toDouble(reach.bits, f64), value), f64),
+               std::max(reach.slack, source[index].slack)};
+      value = -value;
+    }
   });
 
   Type type = op.getResult().getType().getElementType(),
@@ -231,14 +237,18 @@ FailureOr<Tensor> reference::run(DynamicQuantizeOp op, Frame &frame) {
   Tensor scales(scaleType, shape), zeroPoints(type, shape);
   for (auto [reach, scale, zero] : llvm::zip_equal(
            reaches, scales.getElements(), zeroPoints.getElements())) {
-    auto [above, below] = reach;
-    scale.bits =
-        op.getZeroPoint()
-            ? chooseScale(fl(above + below), greatest - least, scaleType)
-            : chooseScale(std::max(above, below), greatest, scaleType);
-    zero.bits =
-        quantize(fl(fl(below / toDouble(scale.bits, scaleType)) + least), type,
-                 {}, reordering.rounding);
+    auto get = [&](uint64_t bits) { return std::max(toDouble(bits, f64), 0.0); };
+    auto getScale = [&](ArrayRef<uint64_t> bits) {
+      double above = get(bits[0]), below = get(bits[1]);
+      return op.getZeroPoint() ? chooseScale(fl(above + below), greatest - least, scaleType)
+                               : chooseScale(std::max(above, below), greatest, scaleType);
+    };
+    auto getZeroPoint = [&](ArrayRef<uint64_t> bits) {
+      return quantize(fl(fl(get(bits[1]) / toDouble(getScale(bits), scaleType)) + least), type,
+                      {}, reordering.rounding);
+    };
+    scale = evaluate(getScale, reach, {f64, f64}, scaleType);
+    zero = evaluate(getZeroPoint, reach, {f64, f64}, type);
   }
   frame.tensors[op.getScale()] = std::move(scales);
   if (op.getZeroPoint())

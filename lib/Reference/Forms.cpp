@@ -17,25 +17,51 @@ Shape reference::locate(const Layout &layout, IndexRef index) {
   });
 }
 
+double reference::measureChange(uint64_t from, uint64_t to, Type type) {
+  double distance = from == to ? 0 : std::abs(toDouble(to, type) - toDouble(from, type));
+  return std::isnan(distance) ? HUGE_VAL : std::max(distance, DBL_MIN);
+}
+
 Element
 reference::evaluate(function_ref<uint64_t(ArrayRef<uint64_t>)> evaluator,
                     ArrayRef<Element> arguments, TypeRange types,
                     Type resultType) {
-  auto bits =
-      llvm::map_to_vector(arguments, [](Element at) { return at.bits; });
-  Element result{evaluator(bits)};
-  for (auto [argument, type, moved] : llvm::zip_equal(arguments, types, bits)) {
+  auto exact = llvm::map_to_vector(arguments, [](Element at) { return at.bits; });
+  Element result{evaluator(exact)};
+  SmallVector<uint64_t> bits = exact;
+  auto move = [&](size_t number, double sign) {
+    Type type = types[number];
+    double value = toDouble(exact[number], type) + (sign * arguments[number].slack);
+    if (type.isInteger()) {
+      unsigned width = type.getIntOrFloatBitWidth();
+      value = type.isUnsignedInteger()
+                  ? std::clamp<double>(value, 0, llvm::maxUIntN(width))
+                  : std::clamp<double>(value, llvm::minIntN(width), llvm::maxIntN(width));
+    }
+    bits[number] = fromDouble(value, type);
+  };
+  auto getChange = [&] { return measureChange(result.bits, evaluator(bits), resultType); };
+
+  // Each alone, and then all the ways that were worst together, for a product
+  // of two zeros or a rounding that neither would tip.
+  SmallVector<std::pair<size_t, double>> worst;
+  for (auto [number, argument] : llvm::enumerate(arguments)) {
     if (argument.slack == 0)
       continue;
-    // Any slack at all leaves the sign of a zero open.
-    double change = DBL_MIN;
-    for (double step : {-argument.slack, argument.slack}) {
-      moved = fromDouble(toDouble(argument.bits, type) + step, type);
-      change = std::max(change, std::abs(toDouble(evaluator(bits), resultType) -
-                                         toDouble(result.bits, resultType)));
-    }
-    moved = argument.bits;
-    result.slack += change;
+    move(number, -1);
+    double down = getChange();
+    move(number, 1);
+    double up = getChange();
+    bits[number] = exact[number];
+    result.slack += std::max(down, up);
+    worst.emplace_back(number, up < down ? -1 : 1);
+  }
+  constexpr size_t kMaxFlipped = 3;
+  size_t corners = worst.size() < 2 ? 0 : size_t{1} << std::min(worst.size(), kMaxFlipped);
+  for (size_t corner = 0; corner < corners; ++corner) {
+    for (auto [place, way] : llvm::enumerate(worst))
+      move(way.first, (corner >> (place % kMaxFlipped)) & 1 ? -way.second : way.second);
+    result.slack = std::max(result.slack, getChange());
   }
   return result;
 }

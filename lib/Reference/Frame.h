@@ -32,8 +32,11 @@ FailureOr<Shape> broadcastShapes(Operation *op, const Frame &frame,
 
 /// The place in a tensor that `layout` gives to the loops' `index`.
 Shape locate(const Layout &layout, IndexRef index);
-/// `function` of `arguments`. Where one has slack, the result has as much as
-/// moving that one either way makes.
+/// The distance between two values. It is infinite if just one is NaN, and
+/// never 0, so that it leaves the sign of a zero open.
+double measureChange(uint64_t from, uint64_t to, Type type);
+/// `function` of `arguments`, with the slack that moving them within theirs
+/// makes.
 Element evaluate(function_ref<uint64_t(ArrayRef<uint64_t>)> function,
                  ArrayRef<Element> arguments, TypeRange types, Type resultType);
 /// The 32 random bits of element number `index`, by Philox4x32-10.

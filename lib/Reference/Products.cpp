@@ -78,7 +78,7 @@ Tensor reference::multiply(const Tensor &lhs, const Tensor &rhs, IndexRef batch,
         *next++ = {fromDouble(sums[(m * columns) + n], sum),
                    (drift * ((a.lengths[m] * b.lengths[n]) + FLT_MIN)) +
                        (a.slackLengths[m] * b.lengths[n]) +
-                       (a.lengths[m] * b.slackLengths[n])};
+                       ((a.lengths[m] + a.slackLengths[m]) * b.slackLengths[n])};
   });
   return result;
 }
@@ -113,13 +113,13 @@ struct Operand {
   Side side;
   bool isTransposed;
 
-  /// The scale that goes with an element of the result.
-  double getScale(IndexRef result) const {
+  /// Those that go with an element of the result.
+  Parameters getParameters(IndexRef result) const {
     Shape index(result);
     (side == Side::Lhs ? index.back() : index.end()[-2]) = 0;
     if (isTransposed)
       std::swap(index.end()[-2], index.back());
-    return parameters[index].scale.value_or(1);
+    return parameters[index];
   }
 };
 } // namespace
@@ -141,11 +141,13 @@ static FailureOr<Operand> readOperand(MatmulOp op, Side side,
   bool isExact = op.hasExactSums();
   auto depth = static_cast<double>(stored.getShape()[op.getDepthDim(side)]);
   forEachIndex(stored.getShape(), [&](IndexRef index) {
-    auto [given, zero] = operand.parameters[index];
+    auto [given, zero, scaleSlack, zeroSlack] = operand.parameters[index];
     double scale = isExact ? 1 : given.value_or(1);
     double value =
         (toDouble(stored[index].bits, type) - zero.value_or(0)) * scale;
-    double slack = stored[index].slack * std::abs(scale);
+    double steps = stored[index].slack + zeroSlack, slack = steps * std::abs(scale);
+    if (!isExact && scaleSlack > 0)
+      slack += (std::abs(value / scale) + steps) * scaleSlack;
     if (!isExact && quantized.hasParameters())
       slack += activations.isInteger() ? 4 * FLT_EPSILON * std::abs(value)
                                        : getRoundingError(value, activations);
@@ -218,16 +220,18 @@ FailureOr<Tensor> reference::run(MatmulOp op, const Frame &frame) {
 
   Tensor result(op.getType().getElementType(), sums.getShape());
   forEachIndex(sums.getShape(), [&](IndexRef index) {
-    double scale =
-        isExact ? fl(lhs->getScale(index) * rhs->getScale(index)) : 1;
-    result[index] = evaluate(
-        [&](ArrayRef<uint64_t> bits) {
-          return finishSum(op, toDouble(bits[0], sumType),
-                           toDouble(bits[1], bias.getElementType()), scale,
-                           to[index]);
+    Parameters left = isExact ? lhs->getParameters(index) : Parameters(),
+               right = isExact ? rhs->getParameters(index) : Parameters(), own = to[index];
+    auto finish = [&](ArrayRef<uint64_t> bits) {
+      return finishSum(op, toDouble(bits[0], sumType), toDouble(bits[1], bias.getElementType()),
+                       fl(left.scale.value_or(1) * right.scale.value_or(1)), own);
+    };
+    result[index] = vary(
+        [&] {
+          return evaluate(finish, {sums[index], bias[index]}, {sumType, bias.getElementType()},
+                          result.getElementType());
         },
-        {sums[index], bias[index]}, {sumType, bias.getElementType()},
-        result.getElementType());
+        {&left, &right, &own}, result.getElementType());
   });
   return result;
 }

@@ -19,6 +19,27 @@ uint32_t reference::getRandomBits(uint64_t seed, uint64_t index) {
   return words[index % 4];
 }
 
+Element reference::vary(function_ref<Element()> compute, ArrayRef<Parameters *> parameters,
+                        Type type) {
+  Element result = compute();
+  for (Parameters *own : parameters) {
+    for (auto [value, slack] : {std::pair(&own->scale, own->scaleSlack),
+                                {&own->zeroPoint, own->zeroPointSlack}}) {
+      if (slack == 0)
+        continue;
+      double middle = **value, change = 0;
+      for (double step : {-slack, slack}) {
+        *value = middle + step;
+        Element moved = compute();
+        change = std::max(change, measureChange(result.bits, moved.bits, type) + moved.slack);
+      }
+      *value = middle;
+      result.slack += change;
+    }
+  }
+  return result;
+}
+
 double reference::dequantize(uint64_t bits, Type type, Parameters parameters) {
   double x = toDouble(bits, type), zero = parameters.zeroPoint.value_or(0);
   double difference = type.isInteger() ? fl(x - zero) : fl(fl(x) - fl(zero));

@@ -14,7 +14,12 @@ inline double fl(double value) { return static_cast<float>(value); }
 /// One element's parameters.
 struct Parameters {
   std::optional<double> scale, zeroPoint;
+  double scaleSlack = 0, zeroPointSlack = 0;
 };
+
+/// What `compute` makes of `parameters`, with the slack that moving them makes.
+/// They are as before when it returns.
+Element vary(function_ref<Element()> compute, ArrayRef<Parameters *> parameters, Type type);
 
 /// A tensor's scale and zero point, checked against its run-time shape.
 class ParameterTensors {
@@ -36,15 +41,18 @@ public:
 
   /// `index` may be that of a result to which the tensor is broadcast.
   Parameters operator[](IndexRef index) const {
-    auto get = [&](const Bound &bound) -> std::optional<double> {
+    Parameters own;
+    auto get = [&](const Bound &bound, std::optional<double> &value, double &slack) {
       if (!bound)
-        return std::nullopt;
+        return;
       const auto &[tensor, layout] = *bound;
-      return toDouble(
-          (*tensor)[locate(layout, index.take_back(layout.getRank()))].bits,
-          tensor->getElementType());
+      Element element = (*tensor)[locate(layout, index.take_back(layout.getRank()))];
+      value = toDouble(element.bits, tensor->getElementType());
+      slack = element.slack;
     };
-    return {get(scale), get(zeroPoint)};
+    get(scale, own.scale, own.scaleSlack);
+    get(zeroPoint, own.zeroPoint, own.zeroPointSlack);
+    return own;
   }
 
 private:

@@ -318,11 +318,12 @@ double ScalarEvaluator::findEstimateSlack(ArrayRef<uint64_t> arguments,
   for (const Step &step : steps) {
     if (!step.estimated)
       continue;
-    double exact = toDouble((*this)(arguments), type), change = 0;
+    uint64_t exact = (*this)(arguments);
+    double change = 0;
     for (double sign : {-1, 1})
       change = std::max(
           change,
-          std::abs(toDouble(run(arguments, &step, sign), type) - exact));
+          measureChange(exact, run(arguments, &step, sign), type));
     slack += change;
   }
   return slack;

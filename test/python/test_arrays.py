@@ -2,12 +2,11 @@
 
 import ctypes
 import gc
+import inspect
 import pickle
 import sys
 import threading
 import time
-
-import inspect
 
 import numpy as np
 import pytest

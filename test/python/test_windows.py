@@ -75,7 +75,8 @@ def test_any_concatenation_is_numpys(target, seed):
     parts = [draw(rng, sized(length), element) for length in lengths]
     types = [tensor(sized(length), element) for length in [lengths[0], None, lengths[2]]]
     result = tensor(sized(None), element)
-    body = f"%y = tensor.concat dim({axis}) %0, %1, %2, %0 : ({', '.join([*types, types[0]])}) -> {result}"
+    listed = ", ".join([*types, types[0]])
+    body = f"%y = tensor.concat dim({axis}) %0, %1, %2, %0 : ({listed}) -> {result}"
     main = target.compile(function(types, result, body)).main
     assert_same(main(*map(guarded, parts)), np.concatenate([*parts, parts[0]], axis))
 
@@ -103,7 +104,8 @@ def test_a_body_reads_by_index(device):
         %zero = arith.constant 0.0 : f32
         %rows = tensor.dim %1, %c0 : {ids}
         %empty = tensor.empty(%rows) : {result}
-        %y = linalg.generic {{indexing_maps = [affine_map<(i, j) -> (i)>, affine_map<(i, j) -> (i, j)>],
+        %y = linalg.generic {{
+            indexing_maps = [affine_map<(i, j) -> (i)>, affine_map<(i, j) -> (i, j)>],
             iterator_types = ["parallel", "parallel"]}} ins(%1 : {ids}) outs(%empty : {result}) {{
         ^bb0(%id: i64, %unused: f32):
             %i = linalg.index 0 : index

@@ -1,5 +1,7 @@
 #include "KernelLibrary.h"
 
+#include "smalti/Dialect/Smalti/Transforms/Sizes.h"
+
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 
@@ -37,8 +39,10 @@ namespace {
 /// that it uses, in the order in which it meets them.
 class Outliner {
 public:
-  Outliner(Location loc, const SymbolicSizes &sizes)
-      : builder(loc, loc.getContext()), sizes(sizes) {}
+  /// With `takesSymbols`, the kernel works its sizes out itself, and so knows
+  /// what divides them. Otherwise it takes each whole.
+  Outliner(Location loc, const SymbolicSizes &sizes, bool takesSymbols)
+      : builder(loc, loc.getContext()), sizes(sizes), takesSymbols(takesSymbols) {}
 
   KernelUse outline(FormOp op, const Part &part) {
     use.kernel =
@@ -48,14 +52,12 @@ public:
     builder.createBlock(&use.kernel.getVariants());
     auto variant = plan::VariantOp::create(builder, TypeRange(), ValueRange());
     body = builder.createBlock(&variant.getRegion());
-    Extents loops = renumber(sizes.get(op.getSizes())), place = part.starts;
+    Extents loops = renumber(sizes.get(op.getSizes())), place = part.place;
     plan::YieldOp::create(builder, copy(op));
-    if (part.whole)
-      place.append(sizes.shapes.at(part.whole));
     place = renumber(place);
 
     auto toMap = [&](const Extents &exprs) {
-      return AffineMap::get(0, use.symbols.size(), exprs, op.getContext());
+      return AffineMap::get(0, use.sizes.size(), exprs, op.getContext());
     };
     if (isa<ContractionOp>(op))
       use.kernel.setProductSizes(toMap(loops));
@@ -72,16 +74,22 @@ public:
   }
 
 private:
+  void addSize(AffineExpr size) {
+    if (!renumbered.try_emplace(size, builder.getAffineSymbolExpr(use.sizes.size())).second)
+      return;
+    use.sizes.push_back(size);
+    body->addArgument(builder.getIndexType(), builder.getLoc());
+  }
+
   Extents renumber(Extents exprs) {
     for (AffineExpr &expr : exprs) {
-      expr.walk([&](AffineExpr term) {
-        auto symbol = dyn_cast<AffineSymbolExpr>(term);
-        if (!symbol || renumbered.contains(symbol))
-          return;
-        renumbered[symbol] = builder.getAffineSymbolExpr(use.symbols.size());
-        use.symbols.push_back(symbol.getPosition());
-        body->addArgument(builder.getIndexType(), builder.getLoc());
-      });
+      if (takesSymbols)
+        expr.walk([&](AffineExpr term) {
+          if (isa<AffineSymbolExpr>(term))
+            addSize(term);
+        });
+      else if (!isa<AffineConstantExpr>(expr))
+        addSize(expr);
       expr = expr.replace(renumbered);
     }
     return exprs;
@@ -90,7 +98,7 @@ private:
   Value getValue(AffineExpr size) {
     size = renumber({size}).front();
     return materialize(builder, size,
-                       body->getArguments().take_back(use.symbols.size()));
+                       body->getArguments().take_back(use.sizes.size()));
   }
 
   /// A window needs the sizes of what it looks at, which no loop may give.
@@ -100,9 +108,12 @@ private:
       return getValue(sizes.get(operand));
     if (isWindow(operand))
       return copy(operand.getDefiningOp());
-    Value argument =
-        body->insertArgument(use.tensors.size(), type, builder.getLoc());
-    use.tensors.push_back(operand);
+    size_t number = llvm::find(use.tensors, operand) - use.tensors.begin();
+    if (number == use.tensors.size()) {
+      body->insertArgument(number, type, builder.getLoc());
+      use.tensors.push_back(operand);
+    }
+    Value argument = body->getArgument(number);
     if (!isInWindow)
       return argument;
     SmallVector<Value> dynamic;
@@ -124,6 +135,7 @@ private:
 
   ImplicitLocOpBuilder builder;
   const SymbolicSizes &sizes;
+  bool takesSymbols;
   KernelUse use;
   Block *body = nullptr;
   DenseMap<AffineExpr, AffineExpr> renumbered;
@@ -133,7 +145,11 @@ private:
 
 KernelUse KernelLibrary::getKernel(FormOp op, const SymbolicSizes &sizes,
                                    const Part &part) {
-  KernelUse use = Outliner(op.getLoc(), sizes).outline(op, part);
+  KernelUse use = Outliner(op.getLoc(), sizes, /*takesSymbols=*/true).outline(op, part);
+  if (use.tensors.size() + use.sizes.size() > kMaxKernelArguments) {
+    use.kernel.erase();
+    use = Outliner(op.getLoc(), sizes, /*takesSymbols=*/false).outline(op, part);
+  }
   std::string text;
   llvm::raw_string_ostream stream(text);
   use.kernel.print(stream, OpPrintingFlags().printGenericOpForm());

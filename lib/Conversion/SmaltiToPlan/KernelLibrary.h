@@ -21,15 +21,15 @@ struct SymbolicSizes {
 /// Where a form writes, if that is only a part of its buffer.
 struct Part {
   Value whole;
-  Extents starts;
+  /// Where it starts, and then the shape of the whole.
+  Extents place;
 };
 
 /// What a dispatch needs.
 struct KernelUse {
   plan::KernelOp kernel;
   SmallVector<Value> tensors;
-  /// The numbers of the function's symbols.
-  SmallVector<unsigned> symbols;
+  Extents sizes;
 };
 
 MemRefType getBufferType(Type tensor);

@@ -39,6 +39,10 @@ static void lift(ContractionOp op, arith::ConstantOp constant) {
       constant, op.getEpilogue().addArgument(type, op.getLoc()));
 }
 
+static bool isFull(ContractionOp op) {
+  return countKernelArguments(op, SmallVector<Value>(op->getOperands())) >= kMaxKernelArguments;
+}
+
 void smalti::liftConstants(func::FuncOp function) {
   llvm::StringMap<SmallVector<ContractionOp>> families;
   for (ContractionOp op : function.getOps<ContractionOp>())
@@ -51,7 +55,7 @@ void smalti::liftConstants(func::FuncOp function) {
     auto floats = llvm::map_to_vector<0>(family, listFloats);
     for (size_t number : llvm::seq(floats.front().size())) {
       auto getValue = [&](auto own) { return own[number].getValue(); };
-      if (family.front()->getNumOperands() >= kMaxFormOperands ||
+      if (llvm::any_of(family, isFull) ||
           llvm::all_equal(llvm::map_range(floats, getValue)))
         continue;
       for (auto [op, own] : llvm::zip_equal(family, floats))

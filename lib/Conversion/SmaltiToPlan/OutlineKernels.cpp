@@ -56,9 +56,12 @@ static ConcatOp findWhole(Operation *op) {
 /// Has each part come from a map of its own, just before the concatenation.
 static void prepareParts(ConcatOp op) {
   ImplicitLocOpBuilder builder(op.getLoc(), op);
-  for (OpOperand &part : op.getPartsMutable())
-    if (!findWhole(part.get().getDefiningOp()))
+  for (OpOperand &part : op.getPartsMutable()) {
+    Operation *map = part.get().getDefiningOp();
+    // Its kernel takes two more sizes: where it starts, and the whole length.
+    if (!findWhole(map) || countKernelArguments(map, SmallVector<Value>(map->getOperands())) + 2 > kMaxKernelArguments)
       part.set(buildCopy(builder, part.get(), part.get().getType()));
+  }
   for (Value part : op.getParts())
     part.getDefiningOp()->moveBefore(op);
 }
@@ -262,7 +265,7 @@ private:
     SmallVector<Part> parts;
     for (Value tensor : op.getParts()) {
       Part &part = parts.emplace_back(op, Extents(shape.size(), length * 0));
-      part.starts[op.getAxis()] = length;
+      part.place[op.getAxis()] = length;
       for (auto [axis, size] : llvm::enumerate(getShape(tensor))) {
         if (axis == op.getAxis())
           length = length + size;
@@ -273,8 +276,12 @@ private:
     }
     setShape(op, shape);
     allocate(op);
-    for (auto [tensor, part] : llvm::zip_equal(op.getParts(), parts))
+    for (auto [tensor, part] : llvm::zip_equal(op.getParts(), parts)) {
+      // Its own sizes are those that its kernel takes already.
+      part.place.append(getShape(tensor));
+      part.place[shape.size() + op.getAxis()] = length;
       dispatch(tensor.getDefiningOp<FormOp>(), op, part);
+    }
     return success();
   }
 
@@ -320,8 +327,7 @@ private:
         builder, use.kernel.getSymName(),
         llvm::map_to_vector(
             use.tensors, [&](Value tensor) { return buffers.lookup(tensor); }),
-        llvm::map_to_vector(use.symbols,
-                            [&](unsigned number) { return symbols[number]; }),
+        llvm::map_to_vector(use.sizes, [&](AffineExpr size) { return materialize(builder, size, symbols); }),
         buffers[result], findStage(result));
   }
 

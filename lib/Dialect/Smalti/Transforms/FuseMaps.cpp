@@ -53,8 +53,7 @@ static MapOp fuse(MapOp consumer, unsigned position, bool takesRows) {
                         .getSliceMap(0, form.getStaticSizes().size());
   Body own = *Body::of(consumer).reindexed(index);
   FusedBody body(*produced, own, own.inputs[position]);
-  if (!body.fits(form, own.inputs.size(),
-                 decomposeMixedValues(loops.sizes).first))
+  if (!body.fits(form, producer, loops.sizes))
     return nullptr;
 
   requireFit(producer, form, position);

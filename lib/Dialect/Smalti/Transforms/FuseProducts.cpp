@@ -104,7 +104,7 @@ static LogicalResult fuseWithInput(MapOp consumer, unsigned position) {
                  own->inputs[position]);
   SmallVector<int64_t> staticSizes =
       decomposeMixedValues(alignment->sizes).first;
-  if (!body.fits(product, count, staticSizes) ||
+  if (!body.fits(product, nullptr, alignment->sizes) ||
       failed(verifyCompatibleShape(
           Layout::fromMap(written)->getPhysicalShape(staticSizes),
           consumer.getType().getShape())))
@@ -173,7 +173,7 @@ static LogicalResult fuseIntoFactor(ContractionOp op, Side side) {
   unsigned count = region.getNumArguments();
   Body own = Body::of(form, region, first, count);
   FusedBody body(*produced, own, own.inputs[0]);
-  if (!body.fits(form, count, form.getStaticSizes()))
+  if (!body.fits(form, producer, form.getSizes()))
     return failure();
 
   requireFit(producer, form, first);

@@ -69,21 +69,16 @@ static bool clashes(Indexed input, ArrayRef<int64_t> sizes) {
       });
 }
 
-/// The buffers and sizes that a kernel takes for `value`.
-static size_t countArguments(Value value) {
-  if (!isWindow(value))
-    return 1;
-  return llvm::sum_of(
-      llvm::map_range(value.getDefiningOp()->getOperands(), countArguments));
-}
-
-bool FusedBody::fits(FormOp op, size_t dropped, ArrayRef<int64_t> sizes) const {
+bool FusedBody::fits(FormOp op, Value dropped, ArrayRef<OpFoldResult> loops) const {
+  auto [sizes, operands] = decomposeMixedValues(loops);
   SmallVector<Value> tensors = getTensors();
-  size_t arguments = llvm::sum_of(llvm::map_range(tensors, countArguments));
-  if (isa<ContractionOp>(op))
-    llvm::append_range(tensors, op.getInputs());
-  return op->getNumOperands() - dropped + arguments <= kMaxFormOperands &&
-         llvm::count_if(tensors, isTexture) <= kMaxTextures &&
+  llvm::append_range(tensors, op.getInputs());
+  if (const auto *own = llvm::find(llvm::drop_begin(tensors, inputs.size()), dropped);
+      own != tensors.end())
+    tensors.erase(own);
+  operands.append(tensors);
+  return countKernelArguments(op, operands) <= kMaxKernelArguments &&
+         llvm::count_if(SetVector<Value>(llvm::from_range, tensors), isTexture) <= kMaxTextures &&
          producer.front().getOperations().size() +
                  consumer.front().getOperations().size() <=
              kMaxBodyOps &&

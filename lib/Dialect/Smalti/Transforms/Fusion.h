@@ -31,9 +31,9 @@ public:
   /// Each once. The producer's come first, so a seed stays last.
   SmallVector<Value> getTensors() const;
   SmallVector<AffineMap> getMaps() const;
-  /// Whether a kernel can take it, in place of `dropped` of the inputs of `op`,
-  /// with loops of `sizes`.
-  bool fits(FormOp op, size_t dropped, ArrayRef<int64_t> sizes) const;
+  /// Whether a kernel with these `loops` can take it, beside the inputs of `op`
+  /// but one.
+  bool fits(FormOp op, Value dropped, ArrayRef<OpFoldResult> loops) const;
   /// `arguments` are those of the producer that are not inputs, then one for
   /// each tensor.
   Value build(ImplicitLocOpBuilder &builder, ValueRange arguments) const;

@@ -126,14 +126,15 @@ static void copyPaddedArguments(func::ReturnOp op) {
 
 /// Stores a window for a user that cannot read through it.
 static void copyWindows(Operation *op) {
-  ImplicitLocOpBuilder builder(op->getLoc(), op);
   auto form = dyn_cast<FormOp>(op);
   if (isa<SliceOp, GatherOp, tensor::DimOp>(op))
     return;
-  for (OpOperand &operand : op->getOpOperands())
-    if (isWindow(operand.get()) &&
-        !(form && form.readsWindows(operand.getOperandNumber())))
-      operand.set(buildCopy(builder, operand.get(), operand.get().getType()));
+  for (OpOperand &operand : op->getOpOperands()) {
+    Value tensor = operand.get();
+    ImplicitLocOpBuilder builder(tensor.getLoc(), op);
+    if (isWindow(tensor) && !(form && form.readsWindows(operand.getOperandNumber())))
+      operand.set(buildCopy(builder, tensor, tensor.getType()));
+  }
 }
 
 /// Has `op` ask for the sizes of what makes a tensor, which may be fused away.

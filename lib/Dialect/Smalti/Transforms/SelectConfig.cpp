@@ -1,4 +1,5 @@
 #include "smalti/Dialect/Smalti/Transforms/Config.h"
+#include "smalti/Dialect/Smalti/Transforms/Sizes.h"
 #include "smalti/Dialect/Smalti/Transforms/Tuning.h"
 #include "smalti/Passes.h"
 
@@ -43,8 +44,15 @@ SmallVector<ProblemSize> smalti::listPlannedSizes(ContractionOp op,
     limits = kCpuRows;
   else if (target.has("software"))
     limits = kSoftwareRows;
-  for (int64_t rows : llvm::reverse(limits))
-    sizes.emplace_back(op).m = rows;
+  // In attention, N or K is M.
+  Sizes loops = cast<FormOp>(*op).getSizes();
+  auto isM = [&](unsigned dim) { return !target.isCpu() && isSameSize(loops[dim], loops[op.getDimM()]); };
+  for (int64_t rows : llvm::reverse(limits)) {
+    ProblemSize &size = sizes.emplace_back(op);
+    size.m = rows;
+    size.n = isM(op.getDimN()) ? rows : size.n;
+    size.k = isM(op.getDimK()) ? rows : size.k;
+  }
   return sizes;
 }
 

@@ -133,6 +133,21 @@ void smalti::requireSameSize(ImplicitLocOpBuilder &builder, OpFoldResult size,
       "a size of a parameter or an intermediate result");
 }
 
+size_t smalti::countKernelArguments(Operation *user, ArrayRef<Value> operands) {
+  OpBuilder builder(user);
+  SetVector<Value> needed(operands.begin(), operands.end());
+  for (size_t next = 0; next < needed.size(); ++next) {
+    if (!isWindow(needed[next]))
+      continue;
+    for (Value operand : needed[next].getDefiningOp()->getOperands()) {
+      needed.insert(operand);
+      if (isa<TensorType>(operand.getType()) && !isWindow(operand))
+        needed.insert_range(decomposeMixedValues(getSizes(builder, operand)).second);
+    }
+  }
+  return needed.size() - llvm::count_if(needed, isWindow);
+}
+
 Value smalti::reshape(ImplicitLocOpBuilder &builder, Value tensor,
                       ShapedType type, ArrayRef<OpFoldResult> sizes) {
   return ReshapeOp::create(builder, type, tensor,

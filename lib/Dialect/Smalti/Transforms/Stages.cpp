@@ -6,6 +6,10 @@
 
 using namespace smalti;
 
+/// What depends on more values than this runs in each call, so that no walk is
+/// longer.
+static constexpr size_t kMaxEarlyValues = 256;
+
 Stage smalti::getStage(Value value) { return getStage(ValueRange(value)); }
 
 Stage smalti::getStage(ValueRange values) {
@@ -16,6 +20,8 @@ Stage smalti::getStage(ValueRange values) {
     Value value = pending.pop_back_val();
     if (!seen.insert(value).second)
       continue;
+    if (seen.size() > kMaxEarlyValues)
+      return Stage::Call;
     if (Operation *op = value.getDefiningOp()) {
       // Only buffers are kept between calls.
       if (getImage(value.getType()))

@@ -9,7 +9,7 @@ namespace smalti {
 
 /// With the result, this many inputs and sizes fill the push constants that
 /// every GPU has.
-inline constexpr size_t kMaxFormOperands = 14;
+inline constexpr size_t kMaxKernelArguments = 14;
 
 using Sizes = SmallVector<OpFoldResult>;
 
@@ -30,6 +30,10 @@ bool isSameSize(OpFoldResult a, OpFoldResult b);
 /// Has a call refused if they are not.
 void requireSameSize(ImplicitLocOpBuilder &builder, OpFoldResult size,
                      OpFoldResult expected);
+
+/// How many buffers and sizes a kernel takes for these operands of `user`,
+/// through any windows among them.
+size_t countKernelArguments(Operation *user, ArrayRef<Value> operands);
 
 Value reshape(ImplicitLocOpBuilder &builder, Value tensor, ShapedType type,
               ArrayRef<OpFoldResult> sizes);
