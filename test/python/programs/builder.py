@@ -19,6 +19,7 @@ from .program import (
     Size,
     Statement,
     Value,
+    derive,
     fixed,
     listed,
     names_in,
@@ -28,16 +29,8 @@ from .program import (
 # Lavapipe's limit on each axis of an image.
 IMAGE_SIZE = 4096
 MOST_CONSTANT_ELEMENTS = 2048
-NAMED_LAYOUTS = {
-    "4W": "abcD4d",
-    "4C": "acdB4b",
-    "4C1W": "acBd4b",
-    "4W4C": "acDB4d4b",
-    "4H4W": "abCD4c4d",
-    "nhwc": "acdb",
-    "nChw16c": "aBcd16b",
-    "OIhw8i16o2i": "ABcd8b16a2b",
-}
+# ExecuTorch's and oneDNN's, of rank 4.
+COMMON_TAGS = ("abcD4d", "acdB4b", "acBd4b", "acDB4d4b", "abCD4c4d", "aBcd16b", "ABcd8b16a2b")
 
 
 class Builder:
@@ -105,7 +98,7 @@ class Builder:
         while True:
             tag = random_tag(self.rng, len(shape))
             if len(shape) == 4 and self.chance(0.5):
-                tag = self.pick(*NAMED_LAYOUTS.values())
+                tag = self.pick(*COMMON_TAGS)
             array = np.broadcast_to(np.int8(0), [max(size.most, 1) for size in shape])
             if to_physical(array, tag).size <= 4 * max(self.budget, array.size):
                 return tag
@@ -167,9 +160,20 @@ class Builder:
             x = self.pick(*holders)
             dim = self.let(f"arith.constant {x.shape.index(size)} : index", "i")
             return self.let(f"tensor.dim {x}, {dim} : {x.type}", "i")
+        if self.chance(0.3):
+            return self.computed_index(size)
         name = self.name("i")
         self.arguments.append(Argument(name, "index", tuple(map(np.int64, size.values))))
         return name
+
+    def computed_index(self, size):
+        op, before = self.pick(
+            ("subi", lambda n: n + 3),
+            ("divui", lambda n: 3 * n + 2),
+            ("ceildivsi", lambda n: max(3 * n - 2, 0)),
+        )
+        three = self.let("arith.constant 3 : index", "i")
+        return self.let(f"arith.{op} {self.index(derive(before, size))}, {three} : index", "i")
 
     def open_sizes(self, shape):
         return listed(self.index(size) for size in shape if size.is_open)
