@@ -55,9 +55,8 @@ static llvm::Expected<std::string> readDescription(StringRef target) {
   }
 }
 
-llvm::Expected<plan::TargetAttr>
-smalti::describeTarget(MLIRContext *context, StringRef target,
-                       ArrayRef<std::string> without) {
+llvm::Expected<plan::TargetAttr> smalti::describeTarget(MLIRContext *context,
+                                                        StringRef target) {
   llvm::Expected<std::string> text = readDescription(target);
   if (!text)
     return text.takeError();
@@ -75,11 +74,7 @@ smalti::describeTarget(MLIRContext *context, StringRef target,
     return fail(toString(root.getError()));
 
   Builder builder(context);
-  SmallVector<StringRef> features;
-  for (StringRef feature : description.features)
-    if (llvm::none_of(
-            without, [&](StringRef name) { return feature.starts_with(name); }))
-      features.push_back(feature);
+  auto features = llvm::to_vector_of<StringRef>(description.features);
   NamedAttrList limits;
   for (const auto &[name, value] : description.limits) {
     if (name.empty())

@@ -8,10 +8,11 @@
 namespace smalti {
 
 /// `target` is a device's name, a JSON description, or the path of one.
-/// Features that start with any of `without` are left out.
 llvm::Expected<plan::TargetAttr> describeTarget(MLIRContext *context,
-                                                StringRef target,
-                                                ArrayRef<std::string> without);
+                                                StringRef target);
+
+/// Whether `prefix` starts the name of a feature that some device has.
+bool startsKnownFeature(StringRef prefix);
 
 /// "cpu" or "vulkan" if `target` names a device of this machine, else empty.
 StringRef getNamedDeviceKind(StringRef target);
