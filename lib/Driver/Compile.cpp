@@ -1,10 +1,12 @@
 #include "Session.h"
 #include "format/Container.h"
 #include "smalti/Dialect/Plan/IR/Plan.h"
+#include "smalti/Driver/SourceText.h"
 #include "smalti/Pipelines/Pipelines.h"
 #include "smalti/Target/ModuleWriter.h"
 
 #include "mlir/Parser/Parser.h"
+#include "llvm/Support/JSON.h"
 
 using namespace smalti;
 
@@ -22,29 +24,25 @@ Session::Session(const Source &source)
         stream << "error: " << diagnostic << "\n";
         return success();
       }) {
-  if (source.isCompiled())
-    throw Error(SMALTI_INVALID_ARGUMENT, source.name,
-                " is already compiled; this needs the program's MLIR");
+  if (source.contents.empty())
+    throw Error(SMALTI_INVALID_ARGUMENT, source.name, " is empty");
   DialectRegistry registry;
   registerDialects(registry);
   context.appendDialectRegistry(registry);
   context.printOpOnDiagnostic(false);
 
-  StringRef text = source.contents;
-  text.consume_front("\xEF\xBB\xBF");
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
-    throw Error(SMALTI_INVALID_ARGUMENT, source.name,
-                " is in UTF-16; save it as UTF-8");
-  sources.AddNewSourceBuffer(
-      llvm::MemoryBuffer::getMemBufferCopy(text, source.name), SMLoc());
+  sources.AddNewSourceBuffer(getMlir(source), SMLoc());
   module = parseSourceFile<ModuleOp>(sources, &context);
   check(success(bool(module)));
 }
 
 void Session::check(LogicalResult result) {
-  if (failed(result))
-    throw DiagnosticError(
-        StringRef(std::exchange(diagnostics, "")).rtrim().str());
+  if (succeeded(result))
+    return;
+  std::string text = StringRef(std::exchange(diagnostics, "")).rtrim().str();
+  // They quote the source, which may be in any encoding or none.
+  throw DiagnosticError(llvm::json::isUTF8(text) ? text
+                                                 : llvm::json::fixUTF8(text));
 }
 
 void Session::run(function_ref<void(OpPassManager &)> buildPipeline) {

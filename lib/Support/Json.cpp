@@ -8,6 +8,8 @@ static constexpr int kMaxDepth = 64;
 
 Expected<json::Value> smalti::parseJson(StringRef text) {
   text.consume_front("\xEF\xBB\xBF");
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
+    return createStringError("it is in UTF-16; save it as UTF-8");
   int depth = 0;
   bool isInString = false, isEscaped = false;
   for (char next : text) {
@@ -19,7 +21,9 @@ Expected<json::Value> smalti::parseJson(StringRef text) {
       depth +=
           int{next == '[' || next == '{'} - int{next == ']' || next == '}'};
     if (depth > kMaxDepth)
-      return createStringError("it has too many brackets");
+      return createStringError(
+          "it has too many brackets, nested past the limit of " +
+          Twine(kMaxDepth) + " levels");
   }
   return json::parse(text);
 }

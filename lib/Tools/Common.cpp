@@ -1,8 +1,9 @@
 #include "Common.h"
 
-#include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/PrettyStackTrace.h"
 #include "llvm/Support/WithColor.h"
+
+#include <csignal>
 
 using namespace smalti;
 
@@ -19,21 +20,29 @@ Source CommonFlags::readProgram() const {
     throw Error(
         SMALTI_INVALID_ARGUMENT,
         "name a program, or - for standard input; --help lists the options");
-  return {program == "-" ? "<stdin>" : program.getValue(), readFile(program)};
+  return readSource(program);
 }
 
-int smalti::runTool(int argc, char **argv, CommonFlags &flags,
-                    StringRef overview, function_ref<void()> body) {
-  llvm::InitLLVM init(argc, argv);
+Source smalti::readSource(const std::string &path) {
+  return {path == "-" ? "<stdin>" : path, readFile(path)};
+}
+
+ToolProcess::ToolProcess(int &argc, char **&argv) : init(argc, argv) {
   llvm::setBugReportMsg(
       "This is a fault in Smalti. Please report it, with the input.\n");
   cl::SetVersionPrinter(
       [](raw_ostream &out) { out << "Smalti " SMALTI_VERSION "\n"; });
-  cl::HideUnrelatedOptions(flags.category);
-  cl::ParseCommandLineOptions(argc, argv, overview);
+  // LLVM would report these two as crashes.
+  std::signal(SIGXFSZ, SIG_IGN);
+  llvm::install_bad_alloc_error_handler([](void *, const char *, bool) {
+    llvm::errs() << "error: out of memory\n";
+    std::_Exit(1);
+  });
+}
+
+int ToolProcess::run(function_ref<LogicalResult()> body) {
   try {
-    body();
-    return 0;
+    return failed(body());
   } catch (const DiagnosticError &error) {
     llvm::errs() << error.what() << "\n";
   } catch (const Error &error) {
@@ -42,4 +51,15 @@ int smalti::runTool(int argc, char **argv, CommonFlags &flags,
     llvm::WithColor::error() << "out of memory\n";
   }
   return 1;
+}
+
+int smalti::runTool(int argc, char **argv, CommonFlags &flags,
+                    StringRef overview, function_ref<void()> body) {
+  ToolProcess process(argc, argv);
+  cl::HideUnrelatedOptions(flags.category);
+  cl::ParseCommandLineOptions(argc, argv, overview);
+  return process.run([&] {
+    body();
+    return success();
+  });
 }

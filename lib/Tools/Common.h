@@ -1,4 +1,4 @@
-// What smalti-compile and smalti-run share.
+// What the tools share.
 
 #ifndef SMALTI_LIB_TOOLS_COMMON_H
 #define SMALTI_LIB_TOOLS_COMMON_H
@@ -8,11 +8,28 @@
 #include "smalti/Support/LLVM.h"
 
 #include "llvm/Support/CommandLine.h"
+#include "llvm/Support/InitLLVM.h"
 
 namespace smalti {
 
 namespace cl = llvm::cl;
 
+/// From standard input if `path` is "-".
+Source readSource(const std::string &path);
+
+/// Sets how a tool's process reports errors and crashes.
+class ToolProcess {
+public:
+  ToolProcess(int &argc, char **&argv);
+
+  /// Returns the exit status, having printed any Error that `body` throws.
+  int run(function_ref<LogicalResult()> body);
+
+private:
+  llvm::InitLLVM init;
+};
+
+/// Those of smalti-compile and smalti-run.
 struct CommonFlags {
   cl::OptionCategory category{"Smalti options"};
   cl::opt<std::string> program{cl::Positional, cl::desc("<program>"),
@@ -29,12 +46,10 @@ struct CommonFlags {
       cl::desc("Compile as if the device lacked the features that start so")};
 
   PipelineOptions getOptions() const;
-  /// Reads the program, from standard input if it is "-".
   Source readProgram() const;
 };
 
-/// Parses the command line into `flags` and runs `body`. An Error that it
-/// throws is printed, and makes the exit status 1.
+/// Parses the command line into `flags` and runs `body` in a ToolProcess.
 int runTool(int argc, char **argv, CommonFlags &flags, StringRef overview,
             function_ref<void()> body);
 
