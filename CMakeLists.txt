@@ -33,6 +33,7 @@ if(SMALTI_COMPILER)
   find_package(SPIRV-Tools REQUIRED CONFIG)
 endif()
 
+include(cmake/Licenses.cmake)
 include(cmake/Package.cmake)
 add_subdirectory(runtime)
 add_executable(run_module examples/run_module.c)

@@ -20,6 +20,15 @@ set_target_properties(SmaltiCompilerStatic PROPERTIES
 set(standalone COMPONENT Standalone EXCLUDE_FROM_ALL)
 install(TARGETS SmaltiCompilerStatic LIBRARY DESTINATION lib ${standalone})
 smalti_install_spirv_tools(SmaltiCompilerStatic ${standalone})
+set(SMALTI_STATIC_LICENSES
+  /usr/share/doc/llvm-22-dev/copyright
+  /usr/share/doc/zlib1g-dev/copyright
+  /usr/share/doc/libzstd-dev/copyright
+  CACHE STRING "The licence files of LLVM, zlib and zstd, in that order")
+set(names llvm-mlir-lld-polly zlib zstd)
+foreach(name file IN ZIP_LISTS names SMALTI_STATIC_LICENSES)
+  smalti_install_license(${name} ${file} ${standalone})
+endforeach()
 add_custom_target(smalti-standalone)
 add_dependencies(smalti-standalone SmaltiCompilerStatic smalti-tools)
 
@@ -29,6 +38,12 @@ if(SMALTI_PYTHON)
           PATTERN __pycache__ EXCLUDE)
   set_target_properties(_native PROPERTIES INSTALL_RPATH $ORIGIN/lib)
   add_dependencies(smalti-standalone _native)
+
+  get_directory_property(nanobind DIRECTORY python DEFINITION nanobind_ROOT)
+  file(GLOB license ${nanobind}/../../nanobind-*.dist-info/licenses/LICENSE)
+  smalti_install_license(nanobind "${license}" ${standalone})
+  smalti_install_header_notice(robin-map
+    ${nanobind}/../ext/robin_map/include/tsl/robin_map.h ${standalone})
 endif()
 
 set(bundle ${PROJECT_BINARY_DIR}/bundle)

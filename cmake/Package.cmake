@@ -7,7 +7,6 @@ write_basic_package_version_file(package/SmaltiConfigVersion.cmake
   COMPATIBILITY SameMinorVersion)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/package/ DESTINATION lib/cmake/Smalti
         COMPONENT Runtime)
-install(FILES LICENSE DESTINATION share/doc/smalti COMPONENT Runtime)
 
 # Installs a library with the public headers among the folders that follow, and
 # exports it as Smalti::<component>.
@@ -27,5 +26,7 @@ endfunction()
 function(smalti_install_spirv_tools target)
   install(IMPORTED_RUNTIME_ARTIFACTS SPIRV-Tools-shared
           LIBRARY DESTINATION lib/smalti ${ARGN})
+  find_file(SPIRV_TOOLS_HEADER spirv-tools/libspirv.h REQUIRED)
+  smalti_install_header_notice(spirv-tools ${SPIRV_TOOLS_HEADER} ${ARGN})
   set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH $ORIGIN $ORIGIN/smalti)
 endfunction()
