@@ -1,7 +1,7 @@
 #include "Verify.h"
 
+#include "Plan.h"
 #include "format/Container.h"
-#include "format/Module_generated.h"
 #include "smalti/error.hpp"
 
 #include <algorithm>
@@ -41,6 +41,13 @@ static bool allBelow(const flatbuffers::Vector<uint32_t> &indices,
                      [&](uint32_t index) { return index < count; });
 }
 
+/// FlatBuffers' verifier checks only the alignment of a vector's length.
+template <typename Struct>
+static bool isAligned(const flatbuffers::Vector<const Struct *> &structs) {
+  return structs.empty() ||
+         reinterpret_cast<uintptr_t>(structs.Data()) % alignof(Struct) == 0;
+}
+
 static bool isValidSize(const format::Function &function, uint32_t position) {
   const format::Size &size = *function.sizes()->Get(position);
   auto lhs = static_cast<uint64_t>(size.lhs());
@@ -57,8 +64,21 @@ static bool isValidSize(const format::Function &function, uint32_t position) {
   return size.op() <= format::SizeOp::MAX && lhs < position && rhs < position;
 }
 
-static void verifyFunction(const format::Function &function, size_t kernelCount,
+static size_t countImages(const format::Function &function,
+                          const format::Dispatch &dispatch) {
+  return std::count_if(dispatch.buffers()->begin(), dispatch.buffers()->end(),
+                       [&](uint32_t buffer) {
+                         const format::Tensor *tensor =
+                             findTensor(function, buffer);
+                         return tensor && tensor->image();
+                       });
+}
+
+static void verifyFunction(const format::Module &module,
+                           const format::Function &function,
                            size_t constantBytes) {
+  require(isAligned(*function.sizes()) && isAligned(*function.constants()),
+          "its plan is malformed");
   uint32_t sizeCount = function.sizes()->size();
   for (uint32_t i = 0; i < sizeCount; ++i)
     require(isValidSize(function, i), "a size expression is invalid");
@@ -66,10 +86,8 @@ static void verifyFunction(const format::Function &function, size_t kernelCount,
     require(guard->lhs() < sizeCount && guard->rhs() < sizeCount,
             "a guard is invalid");
 
-  size_t bufferCount = function.constants()->size();
   for (const auto *tensors :
-       {function.inputs(), function.outputs(), function.temporaries()}) {
-    bufferCount += tensors->size();
+       {function.inputs(), function.outputs(), function.temporaries()})
     for (const format::Tensor *tensor : *tensors)
       require(tensor->dtype() < SMALTI_DTYPE_COUNT &&
                   tensor->shape()->size() <= SMALTI_MAX_RANK &&
@@ -77,7 +95,6 @@ static void verifyFunction(const format::Function &function, size_t kernelCount,
                   (!tensor->image() || (tensor->image()->size() == 3 &&
                                         allBelow(*tensor->image(), sizeCount))),
               "a tensor type is invalid");
-  }
   for (const format::Constant *constant : *function.constants())
     require(constant->offset() <= constantBytes &&
                 constant->bytes() <= constantBytes - constant->offset() &&
@@ -85,14 +102,17 @@ static void verifyFunction(const format::Function &function, size_t kernelCount,
             "a constant is misplaced");
 
   for (const format::Dispatch *dispatch : *function.dispatches()) {
-    require(allBelow(*dispatch->buffers(), bufferCount) &&
+    require(allBelow(*dispatch->buffers(), countBuffers(function)) &&
                 allBelow(*dispatch->sizes(), sizeCount) &&
                 allBelow(*dispatch->product_sizes(), sizeCount) &&
                 dispatch->stage() <= format::Stage::MAX,
             "a dispatch is invalid");
+    size_t images = countImages(function, *dispatch);
     for (const format::Variant *variant : *dispatch->variants())
       require(allBelow(*variant->conditions(), sizeCount) &&
-                  variant->kernel() < kernelCount &&
+                  variant->kernel() < module.kernels()->size() &&
+                  module.kernels()->Get(variant->kernel())->images() ==
+                      images &&
                   variant->tasks() < sizeCount,
               "a kernel variant is invalid");
   }
@@ -108,5 +128,5 @@ void runtime::verifyPlan(const FileParts &parts) {
 
   const format::Module &module = *format::GetModule(bytes);
   for (const format::Function *function : *module.functions())
-    verifyFunction(*function, module.kernels()->size(), parts.constants.size());
+    verifyFunction(module, *function, parts.constants.size());
 }

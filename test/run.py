@@ -1,4 +1,4 @@
-"""Runs the lit, unit and Python tests, and ends with their counts together."""
+"""Runs the unit, sanitizer, lit and Python tests, and ends with their counts together."""
 
 import os
 import subprocess
@@ -35,7 +35,10 @@ def main():
     output = build / "test"
     report = output / "report.xml"
     suites = [
-        [build / "bin" / "smalti-unit-tests", "--gtest_brief=1", f"--gtest_output=xml:{report}"],
+        *(
+            [build / "bin" / name, "--gtest_brief=1", f"--gtest_output=xml:{report}"]
+            for name in ("smalti-unit-tests", "smalti-asan-tests", "smalti-tsan-tests")
+        ),
         [
             "lit",
             "-sv",
