@@ -18,8 +18,9 @@ struct InertMemory : Memory {
   explicit InertMemory(size_t bytes) : bytes(bytes) {}
 
   uint64_t getAddress() const override { return 0; }
-  void write(std::span<const std::byte> source) override {
-    require(source.size() <= bytes, "a write fits its memory");
+  void write(std::span<const std::byte> source, size_t offset) override {
+    require(offset <= bytes && source.size() <= bytes - offset,
+            "a write fits its memory");
     // So that ASan sees the source read.
     static std::vector<std::byte> sink;
     sink.assign(source.begin(), source.end());
@@ -48,6 +49,9 @@ struct InertStream : Stream {
     }
   }
   double time(std::span<const Launch>, uint32_t) override { return 0; }
+  std::vector<double> timeEach(std::span<const Launch> launches) override {
+    return std::vector<double>(launches.size());
+  }
 
   const format::Module &module;
 };

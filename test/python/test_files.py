@@ -159,6 +159,17 @@ def test_a_full_disk_leaves_the_old_file(tool, tmp_path):
     assert list(tmp_path.iterdir()) == [path]
 
 
+def test_a_full_disk_leaves_the_old_module_in_python(tmp_path):
+    path = tmp_path / "output"
+    path.write_bytes(OLD)
+    script = f"""import resource, smalti
+module = smalti.load({str(PROGRAM)!r})
+resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+module.save({str(path)!r})"""
+    assert f"cannot write {path}: File too large" in run(sys.executable, "-c", script, status=1)
+    assert path.read_bytes() == OLD
+
+
 def test_a_full_disk_leaves_the_old_tuning(tmp_path):
     path = tmp_path / "tuning.json"
     path.write_bytes(old := (INPUTS / "version1" / "tuning.json").read_bytes())
