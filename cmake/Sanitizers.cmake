@@ -5,7 +5,7 @@
 function(smalti_add_sanitizer name)
   add_library(${name} INTERFACE)
   target_compile_options(${name} INTERFACE
-    ${ARGN} -fno-sanitize-recover=all -O1 -gline-tables-only -fno-omit-frame-pointer)
+    ${ARGN} -fno-sanitize-recover=all -gline-tables-only -fno-omit-frame-pointer)
   target_link_options(${name} INTERFACE ${ARGN})
 endfunction()
 smalti_add_sanitizer(asan -fsanitize=address,undefined,float-cast-overflow)
@@ -32,7 +32,7 @@ function(smalti_add_sanitized_copy original sanitizer)
     set_property(TARGET ${copy} PROPERTY ${property} $<TARGET_PROPERTY:${original},${property}>)
   endforeach()
   # The original is the one that is warned about and linted.
-  target_compile_options(${copy} PRIVATE -w)
+  target_compile_options(${copy} PRIVATE -w -O1)
   set_target_properties(${copy} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   target_link_libraries(${copy} PUBLIC ${sanitizer})
   # For its generated headers.

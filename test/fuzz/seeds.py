@@ -60,7 +60,10 @@ def make_tags():
 
 
 def make_descriptions():
-    return [path.read_bytes() for path in sorted(INPUTS.glob("*.json"))]
+    return [
+        path.read_bytes()
+        for path in sorted([*INPUTS.glob("*.json"), *INPUTS.glob("described/*.json")])
+    ]
 
 
 def make_tunings():
