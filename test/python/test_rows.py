@@ -156,3 +156,30 @@ def test_booleans_are_bytes(target):
     mask = np.array([1, 0, 200, 1, 1], np.uint8)
     main = target.compile(function([floats, floats, flags], flags, body)).main
     assert_same(main(a + 2, b, mask), ((a + 2 < b).any(1) & (mask != 0)).astype(np.uint8))
+
+
+def test_each_result_reduces_the_loops_that_it_lacks(device):
+    whole, row = tensor([2, 3], "f32"), tensor([2], "f32")
+    body = f"""%both:2 = linalg.generic {{iterator_types = ["parallel", "reduction"],
+            indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i, j)>,
+                             affine_map<(i, j) -> (i)>]}}
+            ins(%0 : {whole}) outs(%0, %1 : {whole}, {row}) {{
+        ^bb0(%v: f32, %own: f32, %sum: f32):
+            %twice = arith.addf %v, %own : f32
+            %more = arith.addf %v, %sum : f32
+            linalg.yield %twice, %more : f32, f32
+        }} -> ({whole}, {row})
+        %column = smalti.reshape %both#1 : {row} -> tensor<2x1xf32>
+        %y = smalti.binary sub %both#0, %column : {whole}, tensor<2x1xf32> -> {whole}"""
+    x = np.arange(6, dtype=np.float32).reshape(2, 3)
+    main = smalti.compile(function([whole, row], whole, body), device).main
+    assert_same(main(x, np.zeros(2, np.float32)), 2 * x - x.sum(1, keepdims=True))
+
+
+def test_a_product_of_wide_integers_is_a_row_sum(device):
+    types = [tensor([5, 37], "i32"), tensor([37], "i32"), tensor([5], "i32")]
+    body = f"""%y = linalg.matvec ins(%0, %1 : {types[0]}, {types[1]})
+        outs(%2 : {types[2]}) -> {types[2]}"""
+    rng = np.random.default_rng(0)
+    a, b, c = (whole_numbers(rng, shape, "i32") for shape in [(5, 37), 37, 5])
+    assert_same(smalti.compile(function(types, types[2], body), device).main(a, b, c), a @ b + c)

@@ -1,5 +1,7 @@
 """Slices, gathers, iotas and concatenations, against NumPy."""
 
+import itertools
+
 import numpy as np
 import pytest
 from support import assert_same, function, guarded, tensor, whole_numbers
@@ -123,3 +125,60 @@ def test_a_body_reads_by_index(device):
     x, picks = whole_numbers(rng, (50, 24), "f32"), rng.integers(0, 50, 19)
     main = smalti.compile(function([table, ids], result, body), device).main
     assert_same(main(x, picks), np.tril(x[picks] + x[:19, ::-1]))
+
+
+def test_a_slice_that_is_empty_at_run_time_may_start_anywhere(device):
+    row = tensor([None], "f32")
+    body = f"%y = smalti.slice %0 starts [5] sizes [%1] steps [-1] : {row} -> {row}"
+    main = smalti.compile(function([row, "index"], row, body), device).main
+    assert main(np.zeros(0, np.float32), 0).shape == (0,)
+
+
+def test_a_start_may_come_from_a_huge_number(device):
+    body = """%start = affine.apply affine_map<()[n] -> (n mod 3)>()[%1]
+        %y = smalti.slice %0 starts [%start] sizes [2] steps [1] : tensor<8xf32> -> tensor<2xf32>"""
+    main = smalti.compile(function(["tensor<8xf32>", "index"], "tensor<2xf32>", body), device).main
+    assert main(np.arange(8, dtype=np.float32), 2**33).tolist() == [2, 3]
+
+
+def test_a_long_chain_of_gathers(target):
+    ids = tensor([16], "i32")
+    names = ["%0", *(f"%g{number}" for number in range(23)), "%y"]
+    body = "\n".join(
+        f"{result} = smalti.gather {source}, {source} axis 0 : {ids}, {ids} -> {ids}"
+        for source, result in itertools.pairwise(names)
+    )
+    x = expected = np.random.default_rng(0).permutation(16).astype(np.int32)
+    for _ in names[1:]:
+        expected = expected[expected]
+    assert_same(target.compile(function([ids], ids, body)).main(x), expected)
+
+
+OUTSIDE = {
+    "a part of negative size": """
+        %less = affine.apply affine_map<()[n] -> (-n)>()[%1]
+        %one = arith.constant 1.0 : f32
+        %a = tensor.splat %one[%1] : !row
+        %b = tensor.splat %one[%less] : !row
+        %y = tensor.concat dim(0) %a, %b, %0 : (!row, !row, !row) -> !row""",
+    "a slice past a constant": """
+        %table = arith.constant dense<[1.0, 2.0]> : tensor<2xf32>
+        %far = arith.constant 100000000000 : index
+        %s = smalti.slice %table starts [%far] sizes [1] steps [1] : tensor<2xf32> -> tensor<1xf32>
+        %e = math.exp %s : tensor<1xf32>
+        %y = smalti.binary add %0, %e : !row, tensor<1xf32> -> !row""",
+    "a quotient of a negative size": """
+        %two = arith.constant 2 : index
+        %less = arith.subi %two, %1 : index
+        %half = arith.divsi %less, %two : index
+        %size = arith.addi %half, %1 : index
+        %one = arith.constant 1.0 : f32
+        %y = tensor.splat %one[%size] : !row""",
+}
+
+
+@pytest.mark.parametrize("case", OUTSIDE)
+def test_sizes_that_would_go_wrong_are_refused(device, case):
+    source = "!row = tensor<?xf32>\n" + function(["!row", "index"], "!row", OUTSIDE[case])
+    with pytest.raises(smalti.Error, match=r"fit together|negative"):
+        smalti.compile(source, device).main(np.ones(6, np.float32), 100001)

@@ -246,6 +246,10 @@ Raised smalti::raiseContraction(ImplicitLocOpBuilder &builder,
   // Many sums along rows, such as those of squares, share no operand.
   if (!lhs || !rhs || (lhs->map == rhs->map && op.getNumParallelLoops() != 0))
     return SmallVector<Value>();
+  // No product has factors this wide.
+  if (Type type = getElementTypeOrSelf(lhs->tensor);
+      !lhs->cast && (type.isInteger(32) || type.isInteger(64)))
+    return SmallVector<Value>();
   AffineMap resultMap = op.getIndexingMapsArray().back();
   if (!lhs->map.isProjectedPermutation(/*allowZeroInResults=*/true) ||
       !rhs->map.isProjectedPermutation(/*allowZeroInResults=*/true) ||

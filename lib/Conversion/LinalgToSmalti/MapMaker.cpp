@@ -108,8 +108,7 @@ Value MapMaker::readElement(tensor::ExtractOp extract) {
     if (!indices)
       return nullptr;
     tensor = GatherOp::create(builder, tensor, indices, axis);
-    axes.insert(axes.erase(&axes[axis]), map.getResults().begin(),
-                map.getResults().end());
+    axes = replaceAxis(axes, axis, map.getResults());
   }
   return read(tensor, AffineMap::get(sizes.size(), 0, axes, op->getContext()));
 }

@@ -95,10 +95,6 @@ Raised smalti::raiseLoops(ImplicitLocOpBuilder &builder, linalg::LinalgOp op) {
   for (Operation &step : op.getBlock()->without_terminator())
     if (!isMemoryEffectFree(&step) || step.getNumRegions() != 0)
       return refuse(&step) << "Smalti has no such op on elements";
-  SmallVector<int64_t> rows;
-  if (op.getNumReductionLoops() != 0)
-    for (utils::IteratorType loop : op.getIteratorTypesArray())
-      rows.push_back(loop == utils::IteratorType::parallel);
 
   Sizes sizes = getLoopSizes(builder, op);
   SmallVector<Value> results(op.getDpsInits());
@@ -109,8 +105,13 @@ Raised smalti::raiseLoops(ImplicitLocOpBuilder &builder, linalg::LinalgOp op) {
     if (result.use_empty() && op->getNumResults() > 1)
       continue;
     AffineMap map = op.getIndexingMapMatchingResult(result);
-    if (rows.empty() && !map.isPermutation())
-      return refuse(op) << "the map of each result must be a permutation";
+    SmallVector<int64_t> rows;
+    if (!map.isPermutation()) {
+      if (op.getNumReductionLoops() == 0)
+        return refuse(op) << "the map of each result must be a permutation";
+      for (unsigned dim : llvm::seq(map.getNumDims()))
+        rows.push_back(map.isFunctionOfDim(dim));
+    }
     MapMaker maker(builder, op, sizes);
     raised = maker.finish(result.getType(), map,
                           rows.empty()

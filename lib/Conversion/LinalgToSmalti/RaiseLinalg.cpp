@@ -141,49 +141,21 @@ static void fillEmpty(tensor::EmptyOp op) {
                     rewriter.getZeroAttr(getScalarType(op.getType()))));
 }
 
-/// Simplifying a size takes time that grows quickly with the products and
-/// quotients that nest in it.
-static LogicalResult checkSizeFormulas(func::FuncOp function) {
-  constexpr unsigned kMaxNesting = 12;
-  DenseMap<Value, unsigned> depths;
-  for (Operation &op : function.getOps()) {
-    if (op.getNumResults() != 1 || !op.getResult(0).getType().isIndex())
-      continue;
-    bool nests = !isa<arith::AddIOp, arith::SubIOp>(op) &&
-                 !(isa<arith::MulIOp>(op) && llvm::any_of(op.getOperands(), [](Value factor) {
-                     return getConstantIntValue(factor).has_value();
-                   }));
-    if (auto apply = dyn_cast<affine::AffineApplyOp>(op)) {
-      nests = !apply.getMap().getResult(0).isPureAffine();
-      apply.getMap().getResult(0).walk([&](AffineExpr part) {
-        nests |= isa<AffineBinaryOpExpr>(part) && part.getKind() > AffineExprKind::Mul;
-      });
-    }
-    unsigned depth = 0;
-    for (Value operand : op.getOperands())
-      depth = std::max(depth, depths.lookup(operand) + nests);
-    if (depth > kMaxNesting)
-      return refuse(&op) << "its size is past the limit of " << kMaxNesting
-                         << " nested products and quotients";
-    depths[op.getResult(0)] = depth;
-  }
-  return success();
-}
-
 static LogicalResult raiseFunction(func::FuncOp function) {
   if (failed(checkSizeFormulas(function)))
     return failure();
   DenseMap<Operation *, quant::QuantizedType> quantized =
       stripQuantizedTypes(function);
   bool hasChanged = false;
-  for (Operation &op : llvm::make_early_inc_range(function.front())) {
-    Raised values = raise(&op, quantized.lookup(&op));
+  // Listed first, as asking for a size may move a later op.
+  for (Operation *op : llvm::to_vector(llvm::make_pointer_range(function.front()))) {
+    Raised values = raise(op, quantized.lookup(op));
     if (failed(values))
       return failure();
     if (values->empty() && !isa<cf::AssertOp>(op))
       continue;
-    op.replaceAllUsesWith(*values);
-    op.erase();
+    op->replaceAllUsesWith(*values);
+    op->erase();
     hasChanged = true;
   }
   if (hasChanged)

@@ -50,6 +50,8 @@ Raised raiseFill(ImplicitLocOpBuilder &builder, Operation *op, Value scalar,
 /// gives no values for one that stays.
 Raised raiseShaping(ImplicitLocOpBuilder &builder, Operation *op);
 
+/// Refuses a size whose formula nests too deeply.
+LogicalResult checkSizeFormulas(func::FuncOp function);
 void storeBooleansAsBytes(func::FuncOp function);
 
 /// `type`, with any quantized elements as the integers that store them.

@@ -98,8 +98,7 @@ static Raised raise(ImplicitLocOpBuilder &builder, tensor::SplatOp op) {
 
 static Raised raise(ImplicitLocOpBuilder &builder, arith::ConstantOp op) {
   auto resource = dyn_cast<DenseResourceElementsAttr>(op.getValue());
-  if (!resource || !resource.getElementType().isIntOrFloat() ||
-      resource.getElementType().isInteger(1))
+  if (!resource || !resource.getElementType().isIntOrFloat())
     return SmallVector<Value>();
   ShapedType type = resource.getType();
   ArrayRef<char> data = resource.getData();
@@ -110,7 +109,9 @@ static Raised raise(ImplicitLocOpBuilder &builder, arith::ConstantOp op) {
                       << "' has " << data.size()
                       << " bytes, and its type needs " << bytes;
   return only(arith::ConstantOp::create(
-      builder, DenseElementsAttr::getFromRawBuffer(type, data)));
+      builder, type.getElementType().isInteger(1)
+                   ? DenseElementsAttr::get(type, ArrayRef(SmallVector<bool>(data.begin(), data.end())))
+                   : DenseElementsAttr::getFromRawBuffer(type, data)));
 }
 
 static Raised raise(ImplicitLocOpBuilder &builder, cf::AssertOp op) {
@@ -123,7 +124,6 @@ static Raised raise(ImplicitLocOpBuilder &builder, cf::AssertOp op) {
   return SmallVector<Value>();
 }
 
-/// Sizes are never negative, so every kind of division rounds alike.
 static Raised raiseSize(ImplicitLocOpBuilder &builder, Operation *op) {
   AffineExpr a = builder.getAffineSymbolExpr(0);
   AffineExpr b = builder.getAffineSymbolExpr(1);
@@ -143,6 +143,11 @@ static Raised raiseSize(ImplicitLocOpBuilder &builder, Operation *op) {
   if (!isa<arith::AddIOp, arith::SubIOp, arith::MulIOp>(op) &&
       getConstantIntValue(op->getOperand(1)).value_or(0) <= 0)
     return refuse(op) << "it must divide a size by a constant above 0";
+  // These agree with floordiv and mod only from 0 up.
+  if (isa<arith::DivSIOp, arith::DivUIOp, arith::CeilDivUIOp, arith::RemSIOp, arith::RemUIOp>(op) &&
+      !op->getOperand(0).getDefiningOp<tensor::DimOp>())
+    plan::RequireOp::create(builder, arith::ConstantIndexOp::create(builder, 0), op->getOperand(0),
+                            "the least that a divided size may be", /*at_most=*/true);
   return only(getValueOrCreateConstantIndexOp(
       builder, op->getLoc(),
       affine::makeComposedFoldedAffineApply(
@@ -158,6 +163,37 @@ Raised smalti::raiseShaping(ImplicitLocOpBuilder &builder, Operation *op) {
       .Default([&](Operation *) -> Raised {
         if (op->getNumResults() == 1 && op->getResult(0).getType().isIndex())
           return raiseSize(builder, op);
+        if (isa<tensor::InsertSliceOp, tensor::PadOp>(op))
+          return refuse(op) << "join the parts with 'tensor.concat' instead";
         return SmallVector<Value>();
       });
+}
+
+/// Simplifying a size takes time that grows quickly with the products and
+/// quotients that nest in it.
+LogicalResult smalti::checkSizeFormulas(func::FuncOp function) {
+  constexpr unsigned kMaxNesting = 12;
+  DenseMap<Value, unsigned> depths;
+  for (Operation &op : function.getOps()) {
+    if (op.getNumResults() != 1 || !op.getResult(0).getType().isIndex())
+      continue;
+    bool nests = !isa<arith::AddIOp, arith::SubIOp>(op) &&
+                 !(isa<arith::MulIOp>(op) && llvm::any_of(op.getOperands(), [](Value factor) {
+                     return getConstantIntValue(factor).has_value();
+                   }));
+    if (auto apply = dyn_cast<affine::AffineApplyOp>(op)) {
+      nests = !apply.getMap().getResult(0).isPureAffine();
+      apply.getMap().getResult(0).walk([&](AffineExpr part) {
+        nests |= isa<AffineBinaryOpExpr>(part) && part.getKind() > AffineExprKind::Mul;
+      });
+    }
+    unsigned depth = 0;
+    for (Value operand : op.getOperands())
+      depth = std::max(depth, depths.lookup(operand) + nests);
+    if (depth > kMaxNesting)
+      return refuse(&op) << "its size is past the limit of " << kMaxNesting
+                         << " nested products and quotients";
+    depths[op.getResult(0)] = depth;
+  }
+  return success();
 }

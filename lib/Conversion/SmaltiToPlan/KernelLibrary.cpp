@@ -33,6 +33,19 @@ Value smalti::materialize(ImplicitLocOpBuilder &builder, AffineExpr size,
           getAsOpFoldResult(symbols)));
 }
 
+/// Such a dividend might not fit a GPU's index where the quotient does.
+static bool dividesProduct(AffineExpr size) {
+  bool found = false;
+  size.walk([&](AffineExpr part) {
+    if (auto binary = dyn_cast<AffineBinaryOpExpr>(part); binary && part.getKind() > AffineExprKind::Mul)
+      binary.getLHS().walk([&](AffineExpr term) {
+        found |= term.getKind() == AffineExprKind::Mul &&
+                 !isa<AffineConstantExpr>(cast<AffineBinaryOpExpr>(term).getRHS());
+      });
+  });
+  return found;
+}
+
 namespace {
 
 /// Copies a form into a new kernel, which takes only the tensors and symbols
@@ -83,7 +96,7 @@ private:
 
   Extents renumber(Extents exprs) {
     for (AffineExpr &expr : exprs) {
-      if (takesSymbols)
+      if (takesSymbols && !dividesProduct(expr))
         expr.walk([&](AffineExpr term) {
           if (isa<AffineSymbolExpr>(term))
             addSize(term);

@@ -1,13 +1,14 @@
+#include "Buffers.h"
 #include "KernelLibrary.h"
 #include "LiftConstants.h"
 #include "smalti/Dialect/Smalti/Transforms/Sizes.h"
-#include "smalti/Dialect/Smalti/Transforms/Stages.h"
 #include "smalti/Passes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Support/DebugStringHelper.h"
 
 namespace smalti {
 #define GEN_PASS_DEF_OUTLINEKERNELS
@@ -15,84 +16,6 @@ namespace smalti {
 } // namespace smalti
 
 using namespace smalti;
-
-/// The arguments whose memory `result` can be written into: those that its map
-/// is the last to read, each element just before it writes the same place.
-static SmallVector<int32_t> findReusableArguments(Value result) {
-  SmallVector<int32_t> numbers;
-  auto map = result.getDefiningOp<MapOp>();
-  if (!map || map.getRows())
-    return numbers;
-  SmallVector<AffineMap> maps = cast<FormOp>(*map).getMaps();
-  for (BlockArgument argument : map->getBlock()->getArguments()) {
-    auto isHarmless = [&](OpOperand &use) {
-      if (use.getOwner() == map)
-        return maps[use.getOperandNumber()] == maps.back();
-      return isa<tensor::DimOp>(use.getOwner()) ||
-             (!isa<ReshapeOp, SliceOp, GatherOp>(use.getOwner()) &&
-              use.getOwner()->isBeforeInBlock(map));
-    };
-    auto type = dyn_cast<RankedTensorType>(argument.getType());
-    if (type && !getImage(type) && !getImage(map.getType()) &&
-        type.getElementTypeBitWidth() ==
-            map.getType().getElementTypeBitWidth() &&
-        llvm::is_contained(map.getInputs(), argument) &&
-        llvm::all_of(argument.getUses(), isHarmless))
-      numbers.push_back(static_cast<int32_t>(argument.getArgNumber()));
-  }
-  return numbers;
-}
-
-/// The concatenation into which `op` writes its result, or null.
-static ConcatOp findWhole(Operation *op) {
-  auto map = dyn_cast_if_present<MapOp>(op);
-  if (!map || !map->hasOneUse() || map.getNeededFrom() ||
-      (!map.getRows() &&
-       cast<FormOp>(op).getResultLayout().hasPadding(map.getStaticSizes())))
-    return nullptr;
-  return dyn_cast<ConcatOp>(*map->user_begin());
-}
-
-/// Has each part come from a map of its own, just before the concatenation.
-static void prepareParts(ConcatOp op) {
-  ImplicitLocOpBuilder builder(op.getLoc(), op);
-  for (OpOperand &part : op.getPartsMutable()) {
-    Operation *map = part.get().getDefiningOp();
-    // Its kernel takes two more sizes: where it starts, and the whole length.
-    if (!findWhole(map) || countKernelArguments(map, SmallVector<Value>(map->getOperands())) + 2 > kMaxKernelArguments)
-      part.set(buildCopy(builder, part.get(), part.get().getType()));
-  }
-  for (Value part : op.getParts())
-    part.getDefiningOp()->moveBefore(op);
-}
-
-/// What serves only as a result is written in each call, with no copy.
-static Stage findStage(Value tensor) {
-  return llvm::all_of(tensor.getUsers(), llvm::IsaPred<func::ReturnOp>)
-             ? Stage::Call
-             : getStage(tensor);
-}
-
-/// Gives each result a buffer of its own, which a kernel writes.
-static void prepareResults(func::ReturnOp op) {
-  ImplicitLocOpBuilder builder(op.getLoc(), op);
-  auto copyIf = [&](function_ref<bool(Value)> isUnfit) {
-    for (OpOperand &result : op->getOpOperands()) {
-      Value written = result.get();
-      while (auto reshape = written.getDefiningOp<ReshapeOp>())
-        written = reshape.getSource();
-      if (isUnfit(written))
-        result.set(buildCopy(builder, result.get(), result.get().getType()));
-    }
-  };
-  DenseSet<Value> returned;
-  copyIf([&](Value written) {
-    return !isa_and_present<FormOp, ConcatOp>(written.getDefiningOp()) ||
-           !returned.insert(written).second;
-  });
-  // Only now is it known what serves as more than a result.
-  copyIf([](Value written) { return findStage(written) != Stage::Call; });
-}
 
 namespace {
 
@@ -106,13 +29,12 @@ public:
 
   LogicalResult run() {
     Block &tensorBody = function.front();
-    llvm::for_each(llvm::to_vector(function.getOps<ConcatOp>()), prepareParts);
     liftConstants(function);
-    prepareResults(cast<func::ReturnOp>(tensorBody.back()));
+    copyWhereNeeded(function);
     bindArguments(tensorBody);
     for (Operation &op : tensorBody) {
       builder.setLoc(op.getLoc());
-      if (failed(plan(&op)))
+      if (failed(plan(&op)) || !isValid)
         return failure();
     }
     tensorBody.erase();
@@ -186,10 +108,7 @@ private:
 
   LogicalResult planOp(affine::AffineApplyOp op) {
     Extents operands = sizes.get(getAsOpFoldResult(op.getOperands()));
-    unsigned dims = op.getMap().getNumDims();
-    sizes.values[op] = op.getMap().getResult(0).replaceDimsAndSymbols(
-        ArrayRef(operands).take_front(dims),
-        ArrayRef(operands).drop_front(dims));
+    sizes.values[op] = substitute(op.getMap(), operands);
     return success();
   }
 
@@ -226,9 +145,11 @@ private:
               .str();
       require(-size, size * 0, "the negated size of a slice of" + place,
               /*atMost=*/true);
-      require(-first, size * 0, "the reach of a slice before" + place,
+      // 0 for an empty slice, which may start anywhere, and otherwise 1.
+AffineExpr any = size.ceilDiv(kMaxElements);
+require(-first * any, size * 0, "the reach of a slice before" + place,
               /*atMost=*/true);
-      require(last + 1, extent, "the end of a slice of" + place,
+      require((last + 1) * any, extent, "the end of a slice of" + place,
               /*atMost=*/true);
     }
     sizes.shapes[op] = shape;
@@ -244,9 +165,7 @@ private:
               "the number of indices into an empty dimension of " +
                   describe(op.getSource()),
               /*atMost=*/true);
-    shape.insert(shape.erase(&shape[op.getAxis()]), picked.begin(),
-                 picked.end());
-    sizes.shapes[op] = shape;
+    sizes.shapes[op] = replaceAxis(shape, op.getAxis(), picked);
     return success();
   }
 
@@ -293,6 +212,10 @@ private:
           (constant.getValue() < 0 || constant.getValue() > kMaxElements))
         return emitError(op.getLoc())
                << "expected a size from 0 to 2^44, not " << constant.getValue();
+    // A part or a row has no buffer whose allocation would refuse its size.
+    for (AffineExpr size : loops)
+      if (subtracts(size))
+        require(size * 0, size, "the least that a size may be", /*atMost=*/true);
     for (auto [index, tensor] : llvm::enumerate(op.getInputs()))
       requireShape(tensor, op.getInputLayout(index), loops);
     Value result = op->getResult(0);
@@ -366,6 +289,12 @@ private:
     if (size == expected || (atMost && room && room.getValue() >= 0) ||
         !required.insert({size, expected, atMost}).second)
       return;
+    // Kernels that run at load would not wait for a guard.
+    if (isa<AffineConstantExpr>(size) && isa<AffineConstantExpr>(expected)) {
+      emitError(builder.getLoc()) << "the sizes do not fit together: " << what << " is "
+          << debugString(size) << ", but must be " << (atMost ? "at most " : "") << debugString(expected);
+      isValid = false;
+    }
     Value actual = materialize(builder, size, symbols);
     plan::RequireOp::create(builder, actual,
                             materialize(builder, expected, symbols), what.str(),
@@ -409,6 +338,7 @@ private:
   SymbolicSizes sizes;
   DenseMap<Value, Value> buffers;
   DenseSet<std::tuple<AffineExpr, AffineExpr, int>> required;
+  bool isValid = true;
 };
 
 struct OutlineKernels : smalti::impl::OutlineKernelsBase<OutlineKernels> {

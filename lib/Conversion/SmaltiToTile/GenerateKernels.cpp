@@ -160,6 +160,9 @@ static LogicalResult chooseIndexWidth(plan::VariantOp variant,
   plan::TargetAttr target = plan::getTarget(variant);
   Indices extremes = {launch.tasks * launch.workgroupSize};
   extremes.append(operands.padded);
+  // A kernel may divide a size that is far past any of its buffers.
+  for (unsigned size : llvm::seq(variant.getKernel().getNumSizes()))
+    extremes.emplace_back(getAffineSymbolExpr(size, variant.getContext()));
   for (const View *view : listViews(operands))
     extremes.push_back(view->capacity *
                        llvm::divideCeilSigned(view->getElementBits(), 8));

@@ -1,5 +1,6 @@
 #include "KernelBuilder.h"
 
+#include "smalti/Dialect/Smalti/Transforms/Sizes.h"
 #include "smalti/Support/Expr.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -23,15 +24,6 @@ int64_t KernelBuilder::getVectorBytes() const {
 Index KernelBuilder::wrap(Value value) {
   symbols.push_back(value);
   return Index(getAffineSymbolExpr(symbols.size() - 1));
-}
-
-static bool subtracts(AffineExpr expr) {
-  bool found = false;
-  expr.walk([&](AffineExpr part) {
-    auto constant = dyn_cast<AffineConstantExpr>(part);
-    found |= constant && constant.getValue() < 0;
-  });
-  return found;
 }
 
 Value KernelBuilder::expand(AffineExpr expr) {

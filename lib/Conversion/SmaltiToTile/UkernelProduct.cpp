@@ -278,7 +278,7 @@ private:
           return isa<math::MathDialect>(op.getDialect()) &&
                  !isa<math::RoundEvenOp>(op);
         });
-    return hasFunctions && columns <= kFewVectors * lanes &&
+    return hasFunctions && m0 % 2 == 0 && columns <= kFewVectors * lanes &&
                    !operands.needsRowSums()
                ? m0 / 2
                : 1;

@@ -45,6 +45,10 @@ void Tile::forEachElement(function_ref<void(ArrayRef<int64_t>)> visit) const {
   }
 }
 
+Index smalti::countDigits(Layout::Factor factor, ArrayRef<Index> sizes) {
+  return factor.isOuter() ? sizes[factor.dim].ceilDiv(factor.divisor) : factor.block;
+}
+
 View View::get(Value memory, ShapedType type, const Layout &layout,
                ArrayRef<Index> sizes) {
   View view{memory, getScalarType(type), 0, {}};
@@ -57,8 +61,7 @@ View View::get(Value memory, ShapedType type, const Layout &layout,
     --axis;
     Index extent = declared;
     if (ShapedType::isDynamic(declared))
-      extent = factor.isOuter() ? sizes[factor.dim].ceilDiv(factor.divisor)
-                                : factor.block;
+      extent = countDigits(factor, sizes);
     if (extent != 1)
       view.axes.insert(
           view.axes.begin(),

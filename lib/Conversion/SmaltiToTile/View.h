@@ -14,6 +14,9 @@ using Grid = SmallVector<Indices>;
 
 int64_t countElements(const Grid &grid);
 
+/// How many values `factor` takes over loops of `sizes`.
+Index countDigits(Layout::Factor factor, ArrayRef<Index> sizes);
+
 /// A box in a kernel's loop space, small enough for registers.
 struct Tile {
   Indices origin;

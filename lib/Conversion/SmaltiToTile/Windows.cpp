@@ -1,5 +1,7 @@
 #include "Windows.h"
 
+#include "smalti/Dialect/Smalti/Transforms/Sizes.h"
+
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 
 using namespace smalti;
@@ -35,18 +37,13 @@ FailureOr<Index> KernelArguments::getIndex(OpFoldResult size) const {
       return failure();
     operands.push_back(index->getExpr(value.getContext()));
   }
-  unsigned dims = apply.getMap().getNumDims();
-  return Index(apply.getMap().getResult(0).replaceDimsAndSymbols(
-      ArrayRef(operands).take_front(dims),
-      ArrayRef(operands).drop_front(dims)));
+  return Index(substitute(apply.getMap(), operands));
 }
 
 static Positions getPositions(const Layout &layout, ArrayRef<Index> sizes) {
   Positions positions;
   for (Layout::Factor digit : layout.getFactors())
-    positions.push_back({digit, digit.isOuter()
-                                    ? sizes[digit.dim].ceilDiv(digit.divisor)
-                                    : digit.block});
+    positions.push_back({digit, countDigits(digit, sizes)});
   return positions;
 }
 
@@ -98,11 +95,8 @@ private:
     if (auto iota = tensor.getDefiningOp<IotaOp>())
       return get(iota.getSize());
     if (auto gather = tensor.getDefiningOp<GatherOp>()) {
-      Indices shape = getShape(gather.getSource()),
-              picked = getShape(gather.getIndices());
-      shape.insert(shape.erase(&shape[gather.getAxis()]), picked.begin(),
-                   picked.end());
-      return shape;
+      Indices shape = getShape(gather.getSource());
+return replaceAxis(shape, gather.getAxis(), getShape(gather.getIndices()));
     }
     auto type = cast<ShapedType>(tensor.getType());
     auto sized = tensor.getDefiningOp<SizedOp>();

@@ -81,3 +81,23 @@ func.func @layout(%a: !laid_out) {
   %y = linalg.matmul ins(%a, %a : !laid_out, !laid_out) outs(%a : !laid_out) -> !laid_out
   return
 }
+
+// -----
+
+func.func @nested_size(%n: index) {
+  %1 = arith.muli %n, %n : index
+  %2 = arith.muli %1, %1 : index
+  %3 = arith.muli %2, %2 : index
+  %4 = arith.muli %3, %3 : index
+  %5 = arith.muli %4, %4 : index
+  %6 = arith.muli %5, %5 : index
+  %7 = arith.muli %6, %6 : index
+  %8 = arith.muli %7, %7 : index
+  %9 = arith.muli %8, %8 : index
+  %10 = arith.muli %9, %9 : index
+  %11 = arith.muli %10, %10 : index
+  %12 = arith.muli %11, %11 : index
+  // expected-error @+1 {{past the limit of 12 nested products and quotients}}
+  %13 = arith.muli %12, %12 : index
+  return
+}

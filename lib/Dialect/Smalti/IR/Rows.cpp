@@ -3,34 +3,7 @@
 #include "Shapes.h"
 #include "smalti/Dialect/Smalti/IR/Smalti.h"
 
-#include "mlir/IR/IRMapping.h"
-
 using namespace smalti;
-
-DenseSet<Value> smalti::findSources(Value value,
-                                    function_ref<bool(Value)> isGiven) {
-  DenseSet<Value> sources = {value};
-  for (Operation &op : llvm::reverse(*value.getParentBlock()))
-    if (op.getNumResults() == 1 && sources.contains(op.getResult(0)) &&
-        !isGiven(op.getResult(0)))
-      sources.insert_range(op.getOperands());
-  return sources;
-}
-
-void smalti::extractScalarRegion(Value value, ValueRange given, Region &into) {
-  auto isGiven = [&](Value other) { return llvm::is_contained(given, other); };
-  DenseSet<Value> sources = findSources(value, isGiven);
-  buildScalarRegion(
-      into, value.getLoc(), given.getTypes(),
-      [&](ImplicitLocOpBuilder &builder, ValueRange arguments) {
-        IRMapping mapping;
-        mapping.map(given, arguments);
-        for (Operation &op : value.getParentBlock()->without_terminator())
-          if (sources.contains(op.getResult(0)) && !isGiven(op.getResult(0)))
-            builder.clone(op, mapping);
-        return mapping.lookup(value);
-      });
-}
 
 bool smalti::isReduced(Value value) { return value.getDefiningOp<ReduceOp>(); }
 

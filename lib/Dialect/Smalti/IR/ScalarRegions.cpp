@@ -37,6 +37,31 @@ Value smalti::getYielded(Region &region) {
   return cast<YieldOp>(region.front().back()).getValue();
 }
 
+DenseSet<Value> smalti::findSources(Value value,
+                                    function_ref<bool(Value)> isGiven) {
+  DenseSet<Value> sources = {value};
+  for (Operation &op : llvm::reverse(*value.getParentBlock()))
+    if (op.getNumResults() == 1 && sources.contains(op.getResult(0)) &&
+        !isGiven(op.getResult(0)))
+      sources.insert_range(op.getOperands());
+  return sources;
+}
+
+void smalti::extractScalarRegion(Value value, ValueRange given, Region &into) {
+  auto isGiven = [&](Value other) { return llvm::is_contained(given, other); };
+  DenseSet<Value> sources = findSources(value, isGiven);
+  buildScalarRegion(
+      into, value.getLoc(), given.getTypes(),
+      [&](ImplicitLocOpBuilder &builder, ValueRange arguments) {
+        IRMapping mapping;
+        mapping.map(given, arguments);
+        for (Operation &op : value.getParentBlock()->without_terminator())
+          if (sources.contains(op.getResult(0)) && !isGiven(op.getResult(0)))
+            builder.clone(op, mapping);
+        return mapping.lookup(value);
+      });
+}
+
 bool smalti::isIdentity(Region &region) {
   return region.getNumArguments() == 1 &&
          getYielded(region) == region.getArgument(0);

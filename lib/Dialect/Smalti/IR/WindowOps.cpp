@@ -100,8 +100,7 @@ static SmallVector<int64_t> getGatheredShape(Value source, Value indices,
                                              int64_t axis) {
   SmallVector<int64_t> shape(cast<ShapedType>(source.getType()).getShape());
   ArrayRef<int64_t> picked = cast<ShapedType>(indices.getType()).getShape();
-  shape.insert(shape.erase(shape.begin() + axis), picked.begin(), picked.end());
-  return shape;
+  return replaceAxis(shape, axis, picked);
 }
 
 void GatherOp::build(OpBuilder &builder, OperationState &state, Value source,

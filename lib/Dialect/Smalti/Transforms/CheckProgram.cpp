@@ -1,10 +1,12 @@
 #include "smalti/Dialect/Plan/IR/Plan.h"
 #include "smalti/Dialect/Smalti/IR/Smalti.h"
 #include "smalti/Passes.h"
+#include "smalti/Reference/ScalarEvaluator.h"
 #include "smalti/Target/Tensors.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -94,6 +96,21 @@ static bool isSupported(Operation *op) {
          isa<func::ReturnOp, affine::AffineApplyOp, memref::AllocOp>(op);
 }
 
+/// A device has what the reference has, and functions only of f32.
+static LogicalResult checkBodies(Operation &form) {
+  for (Region &region : form.getRegions()) {
+    for (Operation &op : region.front().without_terminator()) {
+      bool isFunction = isa<math::MathDialect>(op.getDialect()) &&
+                        !isa<math::AbsFOp, math::FmaOp, math::RoundEvenOp>(op);
+      if (!isa<ReduceOp>(op) && (!reference::ScalarEvaluator::canRun(&op) ||
+                                 (isFunction && !op.getResultTypes()[0].isF32())))
+        return op.emitError() << "cannot compile '" << op.getName()
+                              << "': Smalti has no such op on elements of " << op.getResultTypes()[0];
+    }
+  }
+  return success();
+}
+
 static LogicalResult checkFunction(func::FuncOp function) {
   if (!function.getBody().hasOneBlock())
     return function.emitError("cannot compile a function without a body of "
@@ -101,6 +118,8 @@ static LogicalResult checkFunction(func::FuncOp function) {
   for (Operation &op : function.front()) {
     if (!isSupported(&op))
       return op.emitError() << "cannot compile '" << op.getName() << "'";
+    if (isa<FormOp>(op) && failed(checkBodies(op)))
+      return failure();
     for (Type type : op.getResultTypes())
       if (isa<ShapedType>(type) && failed(checkType(op.getLoc(), type)))
         return failure();

@@ -121,8 +121,11 @@ void smalti::requireFit(FormOp producer, FormOp consumer, unsigned position) {
   ImplicitLocOpBuilder builder(consumer.getLoc(), consumer);
   Layout written = producer.getResultLayout(),
          read = consumer.getInputLayout(position);
-  for (auto [made, wanted] :
-       llvm::zip_equal(written.getFactors(), read.getFactors())) {
+  for (auto [made, wanted, declared] :
+       llvm::zip_equal(written.getFactors(), read.getFactors(), producer.getResultType().getShape())) {
+    // Along an axis of map 0, any static extent will do.
+    if (wanted.dim == Layout::kNoDim && declared > 0)
+      wanted.block = declared;
     OpFoldResult size = getExtent(builder, producer, made);
     requireSameSize(builder, size, getExtent(builder, consumer, wanted));
   }

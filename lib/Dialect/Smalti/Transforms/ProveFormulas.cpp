@@ -86,7 +86,7 @@ using Slopes = std::array<double, 2>;
 
 /// How `value` moves with the region's one or two arguments, where nothing
 /// rounds or clamps. It is only a guess for the trials to judge.
-static std::optional<Slopes> guessSlopes(Value value) {
+static std::optional<Slopes> guessSlopes(Value value, const DenseMap<Value, std::optional<Slopes>> &known) {
   if (auto argument = dyn_cast<BlockArgument>(value))
     return Slopes{double(argument.getArgNumber() == 0),
                   double(argument.getArgNumber() == 1)};
@@ -94,7 +94,7 @@ static std::optional<Slopes> guessSlopes(Value value) {
   if (isa<ConstantOp>(op))
     return Slopes{};
   std::optional<Slopes> a =
-      guessSlopes(op->getOperand(isa<SelectOp>(op) ? 2 : 0));
+      known.lookup(op->getOperand(isa<SelectOp>(op) ? 2 : 0));
   if (!a || isa<SelectOp, MinSIOp, MaxSIOp, MinNumFOp, MaxNumFOp, XOrIOp>(op) ||
       op->getNumOperands() == 1)
     return a;
@@ -108,7 +108,7 @@ static std::optional<Slopes> guessSlopes(Value value) {
   }
   if (!isa<AddFOp, AddIOp, SubFOp, SubIOp>(op))
     return std::nullopt;
-  std::optional<Slopes> b = guessSlopes(op->getOperand(1));
+  std::optional<Slopes> b = known.lookup(op->getOperand(1));
   double sign = isa<AddFOp, AddIOp>(op) ? 1 : -1;
   return b ? std::optional(
                  Slopes{(*a)[0] + (sign * (*b)[0]), (*a)[1] + (sign * (*b)[1])})
@@ -234,7 +234,12 @@ static bool tryFixedPoint(MapOp op, const Table &table) {
   if (table.types.size() > 2 || !isNarrowInteger(resultType) ||
       !llvm::all_of(table.types, isNarrowInteger))
     return false;
-  std::optional<Slopes> guess = guessSlopes(getYielded(op.getRegion()));
+  DenseMap<Value, std::optional<Slopes>> known;
+  for (Value argument : op.getBody()->getArguments())
+    known[argument] = guessSlopes(argument, known);
+  for (Operation &step : op.getBody()->without_terminator())
+    known[step.getResult(0)] = guessSlopes(step.getResult(0), known);
+  std::optional<Slopes> guess = known.lookup(getYielded(op.getRegion()));
   std::optional<FixedPoint> fit =
       guess ? fitFixedPoint(table, resultType, *guess) : std::nullopt;
   if (!fit)

@@ -124,10 +124,20 @@ static void copyPaddedArguments(func::ReturnOp op) {
   }
 }
 
+/// How many gathers a kernel would follow to read `tensor`.
+static size_t countGathers(Value tensor) {
+  while (auto slice = tensor.getDefiningOp<SliceOp>())
+    tensor = slice.getSource();
+  auto gather = tensor.getDefiningOp<GatherOp>();
+  return gather ? 1 + countGathers(gather.getSource()) + countGathers(gather.getIndices()) : 0;
+}
+
 /// Stores a window for a user that cannot read through it.
 static void copyWindows(Operation *op) {
   auto form = dyn_cast<FormOp>(op);
-  if (isa<SliceOp, GatherOp, tensor::DimOp>(op))
+  constexpr size_t kMaxGathers = 6;
+  if (isa<SliceOp, tensor::DimOp>(op) ||
+      (isa<GatherOp>(op) && countGathers(op->getResult(0)) <= kMaxGathers))
     return;
   for (OpOperand &operand : op->getOpOperands()) {
     Value tensor = operand.get();
@@ -154,10 +164,10 @@ namespace {
 struct ReduceToForms : smalti::impl::ReduceToFormsBase<ReduceToForms> {
   void runOnOperation() override {
     for (auto function : getOperation().getOps<func::FuncOp>()) {
-      for (Operation &op : llvm::make_early_inc_range(function.getOps())) {
-        if (SmallVector<Value> results = reduceAny(&op); !results.empty()) {
-          op.replaceAllUsesWith(results);
-          op.erase();
+      for (Operation *op : llvm::to_vector(llvm::make_pointer_range(function.getOps()))) {
+        if (SmallVector<Value> results = reduceAny(op); !results.empty()) {
+          op->replaceAllUsesWith(results);
+          op->erase();
         }
       }
       function.walk(copyPaddedArguments);

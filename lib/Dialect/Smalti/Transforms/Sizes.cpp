@@ -106,6 +106,20 @@ OpFoldResult smalti::multiplySizes(ImplicitLocOpBuilder &builder,
       sizes);
 }
 
+bool smalti::subtracts(AffineExpr expr) {
+  bool found = false;
+  expr.walk([&](AffineExpr part) {
+    auto constant = dyn_cast<AffineConstantExpr>(part);
+    found |= constant && constant.getValue() < 0;
+  });
+  return found;
+}
+
+AffineExpr smalti::substitute(AffineMap map, ArrayRef<AffineExpr> operands) {
+  return map.getResult(0).replaceDimsAndSymbols(operands.take_front(map.getNumDims()),
+                                                operands.drop_front(map.getNumDims()));
+}
+
 bool smalti::isSameSize(OpFoldResult a, OpFoldResult b) {
   if (isEqualConstantIntOrValue(a, b))
     return true;

@@ -81,3 +81,15 @@ func.func @misspelled_weight(%x: tensor<2xf32> {smalti.weights}) {
 func.func @index_weight(%n: index {smalti.weight}) {
   return
 }
+
+// -----
+
+func.func @unknown_function(%x: tensor<2xf32>) {
+  %y = smalti.map [2] ins(%x : tensor<2xf32>) indexing [affine_map<(i) -> (i)>, affine_map<(i) -> (i)>] {
+  ^bb0(%v: f32):
+    // expected-error @+1 {{cannot compile 'math.atan': Smalti has no such op on elements of 'f32'}}
+    %angle = math.atan %v : f32
+    smalti.yield %angle : f32
+  } -> tensor<2xf32>
+  return
+}

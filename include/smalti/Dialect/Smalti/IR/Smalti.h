@@ -56,6 +56,13 @@ bool isWindow(Value tensor);
 /// without its sign.
 Type getScalarType(Type type);
 
+/// `shape` with `picked` in the place of `axis`, as a gather has it.
+template <typename List, typename Range>
+List replaceAxis(List shape, size_t axis, const Range &picked) {
+  shape.insert(shape.erase(&shape[axis]), picked.begin(), picked.end());
+  return shape;
+}
+
 /// Such as "2x?x5", or "scalar".
 std::string formatShape(ArrayRef<int64_t> shape);
 

@@ -25,6 +25,10 @@ SmallVector<Value> getDynamicSizes(ImplicitLocOpBuilder &builder,
 
 OpFoldResult multiplySizes(ImplicitLocOpBuilder &builder,
                            ArrayRef<OpFoldResult> sizes);
+/// Whether `expr` may be negative though its symbols are not.
+bool subtracts(AffineExpr expr);
+/// The one result of `map`, on its dimensions and then its symbols.
+AffineExpr substitute(AffineMap map, ArrayRef<AffineExpr> operands);
 /// Whether two sizes are known to be equal in every call.
 bool isSameSize(OpFoldResult a, OpFoldResult b);
 /// Has a call refused if they are not.
