@@ -1,7 +1,5 @@
 """A program for each seed."""
 
-import re
-
 from . import elementwise, maps, movement, products, upstream
 from .builder import Builder
 from .program import Options, Program, names_in
@@ -52,9 +50,9 @@ def draw_vulkan_options(b, source):
         "int16",
         "dot",
     ]
-    # A device needs these types to compute with them.
+    # Elements of 64 bits need the device to have such types.
     masks += ["float64"] * ("f64" not in source)
-    masks += ["int64"] * (not re.search(r" i64|\b(arith|linalg)\.(?!constant).*i64", source))
+    masks += ["int64"] * ("f64" not in source and "i64" not in source)
     without = tuple(mask for mask in masks if b.chance(0.4)) if b.chance(0.35) else ()
     return Options(without, draw_vulkan_config(b) if b.chance(0.3) else "", binds=b.chance(0.7))
 
