@@ -14,8 +14,6 @@ from smalti.onnx._sizes import InputAxis, OpenSize, Size, extent, find_range, op
 
 # Up to this many elements, a constant is text, which kernels can fold in.
 INLINE_LIMIT = 64
-# A plan's guards are equalities. Divided by this, a size is 0 just if it is not negative.
-_SIGN_DIVISOR = 2**62
 _NAME = re.compile(r"%\d+")
 
 
@@ -109,7 +107,7 @@ class Builder:
         self._numbers = count()
         self._symbols: dict[InputAxis, OpenSize] = {}
         self._indices: dict[Size, str] = {}
-        self._guards: set[tuple[Size, Size]] = set()
+        self._guards: set[tuple[str, str]] = set()
         self._deferred: dict[str, Callable[[], str]] = {}
         self._renamed: dict[str, str] = {}
         self._checks: list[IndexCheck] = []
@@ -127,8 +125,8 @@ class Builder:
         for axis, size in enumerate(shape):
             if isinstance(size, OpenSize):
                 dim = self.define(f"tensor.dim {value}, {self.index(axis)} : {value.type}")
-                if self._indices.setdefault(size, dim) != dim:
-                    self._assert_equal(dim, self.index(size), f"axis {axis} of input {name}")
+                if (first := self._indices.setdefault(size, dim)) != dim:
+                    self._require(dim, first, f"axis {axis} of input {name}")
         return value
 
     def constant(self, data: Array, *, may_inline: bool = True) -> Value:
@@ -194,8 +192,8 @@ class Builder:
         if least >= 0 or greatest < 0:
             return least >= 0
         holds = (extent(a - b) or 0) >= 0
-        margin = a - b if holds else b - a - 1
-        self._require(margin // _SIGN_DIVISOR, 0, "a comparison of sizes that was assumed")
+        smaller, larger = map(self.index, (b, a) if holds else (a + 1, b))
+        self._require(smaller, f"at_most {larger}", "a size that was assumed to be the smaller")
         return holds
 
     def broadcast(self, *shapes: Shape) -> Shape:
@@ -204,7 +202,7 @@ class Builder:
         for shape in shapes:
             for size, chosen in zip(shape[::-1], result[::-1], strict=False):
                 if isinstance(size, OpenSize) and size != chosen:
-                    self._require(size, chosen, "a broadcast")
+                    self._require(self.index(size), self.index(chosen), "a size in a broadcast")
         return result
 
     def check_indices(self, limit: Size, source: str | Sequence[Value]) -> None:
@@ -231,14 +229,10 @@ class Builder:
             self._inputs, weights, [*self._lines], outputs, [*self._extremes], [*self._checks]
         )
 
-    def _require(self, size: Size, expected: Size, subject: str) -> None:
+    def _require(self, size: str, expected: str, subject: str) -> None:
         if (size, expected) not in self._guards:
             self._guards.add((size, expected))
-            self._assert_equal(self.index(size), self.index(expected), subject)
-
-    def _assert_equal(self, a: str, b: str, subject: str) -> None:
-        condition = self.define(f"arith.cmpi eq, {a}, {b} : index")
-        self._add(f"cf.assert {condition}, {_quote(f'{self.location}: {subject}')}")
+            self._add(f"plan.require {size}, {expected}, {_quote(f'{self.location}: {subject}')}")
 
     def _name(self) -> str:
         return f"%{next(self._numbers)}"

@@ -20,6 +20,7 @@ from smalti.onnx._ops import (
     products,
     quantization,
     reductions,
+    scans,
     sizes,
 )
 
@@ -35,6 +36,7 @@ OPS: dict[str, Translation] = {
     "Concat": indexing.concat,
     "Constant": movement.constant,
     "ConstantOfShape": movement.constant_of_shape,
+    "CumSum": scans.cum_sum,
     "DequantizeLinear": quantization.dequantize_linear,
     "Div": partial(arithmetic.binary, "div"),
     "Dropout": movement.dropout,
@@ -104,5 +106,5 @@ OPS: dict[str, Translation] = {
 DECIDING_INPUTS = {
     **dict.fromkeys(["ConstantOfShape", "Range"], 0),
     **dict.fromkeys(["Dropout", "Expand", "Reshape", "Slice", "Split", "Squeeze", "Tile"], 1),
-    **dict.fromkeys(["Unsqueeze", *(f"Reduce{kind}" for kind in reductions.FORMULAS)], 1),
+    **dict.fromkeys(["CumSum", "Unsqueeze", *(f"Reduce{kind}" for kind in reductions.FORMULAS)], 1),
 }
