@@ -204,6 +204,28 @@ TEST_P(Layered, MemoryNeedNotBeCoherentOrMapped) {
   }
 }
 
+TEST_P(Layered, ALargeConstantReachesADiscreteGpuInSteps) {
+  constexpr int64_t kRows = 140'000;
+  Floats table(kRows * kColumns), zeros(table.size()), result(table.size());
+  std::iota(table.begin(), table.end(), 0);
+  std::ostringstream hex;
+  for (std::byte byte : std::as_bytes(std::span(table)))
+    hex << std::hex << (int(byte) / 16) << (int(byte) % 16);
+  std::string source = "!t = tensor<" + std::to_string(kRows) + R"(x4xf32>
+    func.func @main(%x: !t) -> !t {
+      %c = arith.constant dense<"0x)" +
+                       hex.str() + R"("> : !t
+      %y = smalti.binary add %x, %c : !t, !t -> !t
+      return %y : !t
+    })";
+  program = source.c_str();
+  openAs(VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU, /*isCoherent=*/true);
+  smalti_tensor input = matrix(kRows, kColumns, zeros.data()),
+                output = matrix(kRows, kColumns, result.data());
+  check(smalti_call_invoke(call, &input, 1, &output, 1));
+  EXPECT_TRUE(result == table);
+}
+
 TEST_P(Layered, LowLimitsAreKept) {
   layer.maxWorkgroups = 3;
   layer.maxBufferBytes = 1 << 20;
