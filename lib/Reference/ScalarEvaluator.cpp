@@ -104,7 +104,8 @@ static Compute getFloatCompute(Operation *op, Type from, Type to) {
         return on([](double a, double b) { return std::fmax(a, b); });
       })
       .Case<MinimumFOp, MaximumFOp>([&](auto) -> Compute {
-        return [=, isLeast = isa<MinimumFOp>(op)](uint64_t a, uint64_t b, uint64_t) {
+        return [=, isLeast = isa<MinimumFOp>(op)](uint64_t a, uint64_t b,
+                                                  uint64_t) {
           APFloat x = toFloat(a, from), y = toFloat(b, from);
           return convertFloat(isLeast ? minimum(x, y) : maximum(x, y), to);
         };
@@ -317,11 +318,12 @@ double ScalarEvaluator::findEstimateSlack(ArrayRef<uint64_t> arguments,
   for (const Step &step : steps) {
     if (!step.estimated)
       continue;
-    double exact = toDouble((*this)(arguments), type), change = 0;
+    uint64_t exact = (*this)(arguments);
+    double change = 0;
     for (double sign : {-1, 1})
       change = std::max(
           change,
-          std::abs(toDouble(run(arguments, &step, sign), type) - exact));
+          measureChange(exact, run(arguments, &step, sign), type));
     slack += change;
   }
   return slack;

@@ -10,8 +10,9 @@ using namespace smalti;
 static constexpr size_t kManyProducts = 4;
 
 static SmallVector<arith::ConstantOp> listFloats(ContractionOp op) {
-  return llvm::filter_to_vector(op.getEpilogue().getOps<arith::ConstantOp>(),
-                                [](arith::ConstantOp constant) { return constant.getType().isF32(); });
+  return llvm::filter_to_vector(
+      op.getEpilogue().getOps<arith::ConstantOp>(),
+      [](arith::ConstantOp constant) { return constant.getType().isF32(); });
 }
 
 static std::string printWithoutFloats(ContractionOp op) {
@@ -34,7 +35,12 @@ static void lift(ContractionOp op, arith::ConstantOp constant) {
   SmallVector<AffineMap> maps = form.getMaps();
   maps.insert(maps.end() - 1, AffineMap::get(op.getRank(), 0, op.getContext()));
   form.setMaps(maps);
-  IRRewriter(constant).replaceOp(constant, op.getEpilogue().addArgument(type, op.getLoc()));
+  IRRewriter(constant).replaceOp(
+      constant, op.getEpilogue().addArgument(type, op.getLoc()));
+}
+
+static bool isFull(ContractionOp op) {
+  return countKernelArguments(op, SmallVector<Value>(op->getOperands())) >= kMaxKernelArguments;
 }
 
 void smalti::liftConstants(func::FuncOp function) {
@@ -49,7 +55,7 @@ void smalti::liftConstants(func::FuncOp function) {
     auto floats = llvm::map_to_vector<0>(family, listFloats);
     for (size_t number : llvm::seq(floats.front().size())) {
       auto getValue = [&](auto own) { return own[number].getValue(); };
-      if (family.front()->getNumOperands() >= kMaxFormOperands ||
+      if (llvm::any_of(family, isFull) ||
           llvm::all_equal(llvm::map_range(floats, getValue)))
         continue;
       for (auto [op, own] : llvm::zip_equal(family, floats))
