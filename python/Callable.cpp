@@ -53,7 +53,7 @@ void Callable::check(Arguments &given, Tensors declared,
   // Converting an array could lose data.
   for (size_t i = 0; i < declared.size(); ++i)
     if (given.get()[i].dtype != declared[i].dtype &&
-        !(declared[i].dtype == SMALTI_UI8 && given.takeBoolsAsBytes(i)))
+        (declared[i].dtype != SMALTI_UI8 || !given.takeBoolsAsBytes(i)))
       nb::raise_type_error("%s %zu of '%s' must have the dtype %s, not %s",
                            role, i, name.c_str(),
                            getName(declared[i].dtype).c_str(),

@@ -1,7 +1,5 @@
 #include "vulkan/VulkanStream.h"
 
-#include "smalti/error.hpp"
-
 #include <algorithm>
 
 using namespace smalti;
@@ -81,8 +79,6 @@ VulkanStream::describeImages(std::span<const Launch> launches) {
     const std::vector<uint32_t> &slots = launches[step].images;
     if (slots.empty())
       continue;
-    if (slots.size() > pipelines.getMaxImages())
-      throw Error(SMALTI_DAMAGED_MODULE, "a kernel has too many images");
     // The pool frees its sets.
     sets[step] =
         context.device.allocateDescriptorSets({recording->descriptors, layout})

@@ -31,9 +31,10 @@ static VkResult mayFail(Arguments... arguments) {
 /// Takes this layer's link out of the loader's chain.
 template <typename Link>
 static auto takeLink(const void *chain, VkStructureType type) {
-  auto *link = static_cast<Link *>(const_cast<void *>(chain));
-  while (link->sType != type || link->function != VK_LAYER_LINK_INFO)
-    link = static_cast<Link *>(const_cast<void *>(link->pNext));
+  const auto *found = static_cast<const Link *>(chain);
+  while (found->sType != type || found->function != VK_LAYER_LINK_INFO)
+    found = static_cast<const Link *>(found->pNext);
+  auto *link = const_cast<Link *>(found);
   auto *own = link->u.pLayerInfo;
   link->u.pLayerInfo = own->pNext;
   return own;

@@ -3,6 +3,8 @@
 #include "Layer.h"
 #include "../unit/RuntimeFixture.h"
 
+#include <unistd.h>
+
 #include <cstdlib>
 #include <numeric>
 
@@ -281,8 +283,13 @@ TEST_P(Layered, AMissingBarrierStopsATest) {
   open();
   expectSumOfTextures(call, 3);
   layer.dropsBarriers = true;
-  EXPECT_EXIT(expectSumOfTextures(call, 4), testing::KilledBySignal(SIGTRAP),
-              "");
+  EXPECT_EXIT(
+      {
+        // The layers report on standard output, and only errors are matched.
+        dup2(STDERR_FILENO, STDOUT_FILENO);
+        expectSumOfTextures(call, 4);
+      },
+      testing::KilledBySignal(SIGTRAP), "READ_AFTER_WRITE");
 }
 
 INSTANTIATE_TEST_SUITE_P(Devices, Layered, testing::Values("vulkan"),
