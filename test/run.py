@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 # Any message from the validation layers, which check every SPIR-V module and all
 # synchronization, stops the test that caused it.
 VALIDATION = {
+    "VK_KHRONOS_VALIDATION_SYNCVAL_SHADER_ACCESSES_HEURISTIC": "true",
     "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation",
     "VK_KHRONOS_VALIDATION_VALIDATE_SYNC": "true",
     "VK_KHRONOS_VALIDATION_REPORT_FLAGS": "error,warn",

@@ -190,7 +190,7 @@ std::unique_ptr<Program> smalti::loadReference(const Source &source) {
 }
 
 static bool agrees(reference::Element expected, uint64_t bits, Type type) {
-  if (expected.bits == bits)
+  if (expected.bits == bits || std::isinf(expected.slack))
     return true;
   double wanted = reference::toDouble(expected.bits, type);
   double value = reference::toDouble(bits, type);

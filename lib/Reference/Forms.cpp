@@ -48,6 +48,8 @@ reference::evaluate(function_ref<uint64_t(ArrayRef<uint64_t>)> evaluator,
   for (auto [number, argument] : llvm::enumerate(arguments)) {
     if (argument.slack == 0)
       continue;
+    if (std::isinf(argument.slack))
+      return {result.bits, argument.slack};
     move(number, -1);
     double down = getChange();
     move(number, 1);
@@ -112,8 +114,7 @@ static FailureOr<Tensor> tabulate(Region &region, ArrayRef<Input> inputs,
                    2 * evaluate(*evaluator, arguments, types, type).slack);
     }
     result[index].slack += evaluator->findEstimateSlack(
-        llvm::map_to_vector(arguments, [](Element at) { return at.bits; }),
-        type);
+        llvm::map_to_vector(arguments, [](Element at) { return at.bits; }), type, llvm::all_of(arguments, [](Element at) { return at.slack == 0; }));
   });
   return result;
 }
@@ -248,11 +249,10 @@ FailureOr<Tensor> reference::run(ContractionOp op, const Frame &frame) {
   FailureOr<Tensor> rhs = getFactors(Side::Rhs, m, k, n);
   if (failed(lhs) || failed(rhs))
     return failure();
-  if (op.getHalfSums())
-    allowHalfSums(*lhs);
+  
 
   Tensor sums =
-      multiply(*lhs, *rhs, IndexRef(*sizes).take_front(m), op.getSumType());
+      multiply(*lhs, *rhs, IndexRef(*sizes).take_front(m), op.getSumType(), op.getHalfSums());
   (*sizes)[k] = 1;
   unsigned count = op.getEpilogueInputs().size();
   SmallVector<Input> inputs = {{&sums, Layout::getRowMajor(k)}};

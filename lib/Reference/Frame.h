@@ -44,15 +44,13 @@ uint32_t getRandomBits(uint64_t seed, uint64_t index);
 
 /// The batch, M and N of `lhs[batch..., m, k] * rhs[batch..., k, n]`, summed
 /// over k in `sum`. The operands' batches broadcast to `batch`.
-Tensor multiply(const Tensor &lhs, const Tensor &rhs, IndexRef batch, Type sum);
+Tensor multiply(const Tensor &lhs, const Tensor &rhs, IndexRef batch, Type sum, bool mayUseHalves = false);
 
 /// `values` combined over each row, where `rows` gives a row's place.
 Tensor reduce(ReduceKind kind, const Tensor &values, const Layout &rows);
 
 /// The most that rounding to the float `type` moves `value`.
 double getRoundingError(double value, Type type);
-/// Gives the lhs of a product the slack that sums in f16 take.
-void allowHalfSums(Tensor &lhs);
 
 FailureOr<Tensor> run(MatmulOp op, const Frame &frame);
 FailureOr<Tensor> run(Mmt4dOp op, const Frame &frame);

@@ -59,15 +59,21 @@ static std::vector<double> sumProducts(const Matrix &lhs, const Matrix &rhs,
   return sums;
 }
 
-Tensor reference::multiply(const Tensor &lhs, const Tensor &rhs, IndexRef batch,
-                           Type sum) {
+Tensor reference::multiply(const Tensor &lhs, const Tensor &rhs, IndexRef batch, Type sum, bool mayUseHalves) {
   int64_t rows = lhs.getShape().end()[-2], depth = lhs.getShape().back();
   int64_t columns = rhs.getShape().back();
   Shape shape(batch);
   shape.append({rows, columns});
   Tensor result(sum, shape);
   // Rounding errors add up as a random walk does.
-  double drift = isa<FloatType>(sum) ? 4 * FLT_EPSILON * std::sqrt(depth) : 0;
+  double drift = (mayUseHalves ? 0x1p-9 : 4 * FLT_EPSILON) * std::sqrt(std::max<int64_t>(depth, 1));
+  // Past this a sum may overflow, by its order or by where its scales apply.
+  double limit = mayUseHalves ? 0x1.fp15 : 0x1p100;
+  auto getRoundingSlack = [&](double reach) {
+    if (sum.isInteger())
+      return 0.0;
+    return reach > limit ? HUGE_VAL : drift * (reach + FLT_MIN);
+  };
 
   Element *next = result.getElements().data();
   forEachIndex(batch, [&](IndexRef index) {
@@ -76,7 +82,7 @@ Tensor reference::multiply(const Tensor &lhs, const Tensor &rhs, IndexRef batch,
     for (int64_t m = 0; m < rows; ++m)
       for (int64_t n = 0; n < columns; ++n)
         *next++ = {fromDouble(sums[(m * columns) + n], sum),
-                   (drift * ((a.lengths[m] * b.lengths[n]) + FLT_MIN)) +
+                   getRoundingSlack(a.lengths[m] * b.lengths[n]) +
                        (a.slackLengths[m] * b.lengths[n]) +
                        ((a.lengths[m] + a.slackLengths[m]) * b.slackLengths[n])};
   });
@@ -88,13 +94,6 @@ double reference::getRoundingError(double value, Type type) {
   return value == 0 ? 0
                     : std::max(std::ldexp(std::abs(value), -format.mantissa),
                                format.getSubnormalStep());
-}
-
-void reference::allowHalfSums(Tensor &lhs) {
-  double drift = 0x1p-9 * std::sqrt(lhs.getShape().back());
-  for (Element &element : lhs.getElements())
-    element.slack +=
-        drift * std::abs(toDouble(element.bits, lhs.getElementType()));
 }
 
 static Tensor transposeMatrices(const Tensor &tensor) {
@@ -159,8 +158,7 @@ static FailureOr<Operand> readOperand(MatmulOp op, Side side,
   });
   if (operand.isTransposed)
     operand.values = transposeMatrices(operand.values);
-  if (side == Side::Lhs && op.getAccumulate())
-    allowHalfSums(operand.values);
+  
   return operand;
 }
 
@@ -203,7 +201,7 @@ FailureOr<Tensor> reference::run(MatmulOp op, const Frame &frame) {
   Builder builder(op);
   bool isExact = op.hasExactSums();
   Type sumType = isExact ? Type(builder.getI32Type()) : builder.getF32Type();
-  Tensor sums = multiply(lhs->values, rhs->values, *batch, sumType);
+  Tensor sums = multiply(lhs->values, rhs->values, *batch, sumType, op.getAccumulate().has_value());
   Tensor bias(sumType, {});
   if (op.getUsedBias()) {
     bias = frame.get(op.getBias());

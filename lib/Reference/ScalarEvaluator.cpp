@@ -90,6 +90,11 @@ static Compute getFloatCompute(Operation *op, Type from, Type to) {
       return fromDouble(function(toDouble(a, from), toDouble(b, from)), to);
     };
   };
+  auto onExact = [=](APFloat (*function)(const APFloat &, const APFloat &)) -> Compute {
+    return [=](uint64_t a, uint64_t b, uint64_t) {
+      return convertFloat(function(toFloat(a, from), toFloat(b, from)), to);
+    };
+  };
   if (auto *function = findFunction(op))
     return on([=](double a, double) { return function(a); });
   return TypeSwitch<Operation *, Compute>(op)
@@ -97,19 +102,10 @@ static Compute getFloatCompute(Operation *op, Type from, Type to) {
       .Case([&](SubFOp) { return on(std::minus()); })
       .Case([&](MulFOp) { return on(std::multiplies()); })
       .Case([&](DivFOp) { return on(std::divides()); })
-      .Case([&](MinNumFOp) {
-        return on([](double a, double b) { return std::fmin(a, b); });
-      })
-      .Case([&](MaxNumFOp) {
-        return on([](double a, double b) { return std::fmax(a, b); });
-      })
-      .Case<MinimumFOp, MaximumFOp>([&](auto) -> Compute {
-        return [=, isLeast = isa<MinimumFOp>(op)](uint64_t a, uint64_t b,
-                                                  uint64_t) {
-          APFloat x = toFloat(a, from), y = toFloat(b, from);
-          return convertFloat(isLeast ? minimum(x, y) : maximum(x, y), to);
-        };
-      })
+      .Case([&](MinNumFOp) { return onExact(llvm::minimumnum); })
+      .Case([&](MaxNumFOp) { return onExact(llvm::maximumnum); })
+      .Case([&](MinimumFOp) { return onExact(llvm::minimum); })
+      .Case([&](MaximumFOp) { return onExact(llvm::maximum); })
       .Case([&](NegFOp) { return on([](double a, double) { return -a; }); })
       .Case([&](math::PowFOp) {
         return on([](double a, double b) { return std::pow(a, b); });
@@ -268,7 +264,8 @@ FailureOr<ScalarEvaluator> ScalarEvaluator::create(Region &region) {
     Step step{getCompute(&op),
               getDomain(&op),
               {},
-              isEstimate(&op) ? op.getResult(0).getType() : nullptr,
+              isEstimate(&op) || isa<DivFOp>(op) ? op.getResult(0).getType() : nullptr,
+!isEstimate(&op),
               isa<math::ExpOp, math::Exp2Op, math::ExpM1Op, math::PowFOp>(op)};
     if (!step.compute)
       return op.emitError()
@@ -312,11 +309,10 @@ uint64_t ScalarEvaluator::run(ArrayRef<uint64_t> arguments, const Step *erring,
   return values[result];
 }
 
-double ScalarEvaluator::findEstimateSlack(ArrayRef<uint64_t> arguments,
-                                          Type type) {
+double ScalarEvaluator::findEstimateSlack(ArrayRef<uint64_t> arguments, Type type, bool areExact) {
   double slack = 0;
   for (const Step &step : steps) {
-    if (!step.estimated)
+    if (!step.estimated || (step.isExact && areExact))
       continue;
     uint64_t exact = (*this)(arguments);
     double change = 0;

@@ -123,3 +123,16 @@ Expr Expr::atLeast(const Operand &limit) const {
   Expr bound = like(limit);
   return isFloat() ? replacedIf(*this < bound, bound) : apply<MaxUIOp>(bound);
 }
+
+Value smalti::chooseExtreme(ImplicitLocOpBuilder &body, Operation *op,
+                           ValueRange operands) {
+  bool isMaximum = isa<MaximumFOp, MaxNumFOp>(op);
+  if (!isMaximum && !isa<MinimumFOp, MinNumFOp>(op))
+    return nullptr;
+  Expr a(body, operands[0]), b(body, operands[1]);
+  Expr tied = isMaximum ? a.bits() & b.bits() : a.bits() | b.bits();
+  bool keepsNaN = isa<MaximumFOp, MinimumFOp>(op);
+  return b.replacedIf(isMaximum ? a > b : a < b, a)
+      .replacedIf(a.equals(b), tied.bitcast(a.getElementType()))
+      .replacedIf((keepsNaN ? a : b).isNaN(), a);
+}

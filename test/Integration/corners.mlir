@@ -2,6 +2,24 @@
 // RUN: smalti-run %s --function=first_only --input=3xf32=1,2,3 | FileCheck %s --check-prefix=FIRST
 // RUN: smalti-run %s --function=twice | FileCheck %s --check-prefix=TWICE
 // RUN: smalti-run %s --function=flags | FileCheck %s --check-prefix=FLAGS
+// RUN: smalti-run %s --function=spread_product --check | FileCheck %s --check-prefix=MATCHES
+// RUN: smalti-run %s --function=unpacked_layout --check | FileCheck %s --check-prefix=MATCHES
+// MATCHES: the results match the reference
+
+// The broadcast is no epilogue, though the product has a loop of size 1 to spare.
+func.func @spread_product(%a: tensor<5x8xf32>, %b: tensor<8xf32>, %c: tensor<5xf32>) -> tensor<5x3xf32> {
+  %p = linalg.matvec ins(%a, %b : tensor<5x8xf32>, tensor<8xf32>) outs(%c : tensor<5xf32>) -> tensor<5xf32>
+  %e = tensor.empty() : tensor<5x3xf32>
+  %y = linalg.broadcast ins(%p : tensor<5xf32>) outs(%e : tensor<5x3xf32>) dimensions = [1]
+  return %y : tensor<5x3xf32>
+}
+
+// Blocks of 4 within blocks of 10 are no digits, so the two maps stay apart.
+func.func @unpacked_layout(%x: tensor<3x10xf32, #smalti.layout<"aB4b">>) -> tensor<29xf32> {
+  %plain = smalti.reorder %x : tensor<3x10xf32, #smalti.layout<"aB4b">> -> tensor<3x10xf32>
+  %y = smalti.unpack %plain from <"A10a"> : tensor<3x10xf32> -> tensor<29xf32>
+  return %y : tensor<29xf32>
+}
 
 // Raising the exp moves the size after it, while earlier casts have been erased.
 // MOVED: [1,{{ +}}2]

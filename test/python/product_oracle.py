@@ -1,5 +1,6 @@
 """smalti.matmul in NumPy, and programs that ask for it."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -106,13 +107,16 @@ class Matmul:
             and not self.rhs.varies_along(-2)
         )
 
-    def family(self, target, factor):
-        """`factor` is the type in which the kernel should multiply."""
+    def families(self, target, factor):
+        """Those that may run it. `factor` is the type in which the kernel should multiply."""
         if target.device == "cpu" and factor == "bf16" and self.rhs.element != "bf16":
             factor = "f32"
         has_weights = self.rhs.source != "input" and self.rhs.values.shape[-2] != 1
         has_weights &= self.rhs.source == "weight" or self.rhs.values.size > 0
-        return target.family(factor, self.lhs.values.shape[-2], has_weights)
+        *batch, rows, _ = self.lhs.values.shape
+        # A batch that shares its rhs may become part of M.
+        counts = [rows * math.prod(batch[first:]) for first in range(len(batch) + 1)]
+        return {target.family(factor, count, has_weights) for count in counts}
 
     def expected(self):
         bias = None if self.beta == 0 else self.bias

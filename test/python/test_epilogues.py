@@ -190,7 +190,7 @@ class Chain:
         result, dispatches = self.program.bind_and_run(target, self.text, self.type)
         assert_between(result, physical(self.low, tag), physical(self.high, tag))
         # Unaligned sizes of an open product share a kernel, whatever its rows.
-        family = "" if self.program.is_open else case.family(target, case.lhs.element)
+        families = [""] if self.program.is_open else case.families(target, case.lhs.element)
         assert_dispatches(target, dispatches, family, packs="direct" in dispatches[-1])
 
 

@@ -85,3 +85,36 @@ def test_a_square_is_exact(target):
     type_ = tensor([9], "f32")
     x = np.random.default_rng(2).normal(size=9).astype(np.float32)
     np.testing.assert_array_equal(target.compile(function([type_], type_, body)).main(x), x * x)
+
+
+EXTREMES = {
+    "arith.maxnumf %a, %b": lambda a, b: np.where(np.isnan(a) | is_below(a, b), b, a),
+    "arith.minimumf %a, %b": lambda a, b: np.where(np.isnan(b) | is_below(b, a), b, a),
+    "arith.select %above, %a, %b": lambda a, b: np.where(a > b, a, b),
+    "arith.select %not_below, %a, %b": lambda a, b: np.where(a >= b, a, b),
+}
+
+
+def is_below(a, b):
+    return (a < b) | ((a == b) & np.signbit(a))
+
+
+@pytest.mark.parametrize("op", EXTREMES)
+def test_a_choice_keeps_nan_and_the_sign_of_zero(target, op):
+    halves, floats, same = tensor([36], "f16"), tensor([36], "f32"), "affine_map<(i) -> (i)>"
+    body = f"""%y = smalti.map [36] ins(%0, %1 : {halves}, {halves})
+            indexing [{same}, {same}, {same}] {{
+        ^bb0(%left: f16, %right: f16):
+            %a = arith.extf %left : f16 to f32
+            %b = arith.extf %right : f16 to f32
+            %above = arith.cmpf ogt, %a, %b : f32
+            %not_below = arith.cmpf oge, %a, %b : f32
+            %chosen = {op} : f32
+            smalti.yield %chosen : f32
+        }} -> {floats}"""
+    values = np.array([0.0, -0.0, 1, -2, np.inf, np.nan], np.float16)
+    a, b = (grid.ravel() for grid in np.meshgrid(values, values))
+    actual = target.compile(function([halves, halves], floats, body)).main(a, b)
+    expected = EXTREMES[op](a, b)
+    np.testing.assert_array_equal(actual, expected)
+    np.testing.assert_array_equal(np.signbit(actual[actual == 0]), np.signbit(expected[actual == 0]))

@@ -36,7 +36,7 @@ def add_bias(rng, case, element):
 
 def check(target, case, factor, is_open):
     result, dispatches = case.run(target, is_open)
-    assert case.family(target, factor) in dispatches[-1]
+    assert any(family in dispatches[-1] for family in case.families(target, factor))
     # The order of a sum decides the sign of a zero.
     expected = physical(case.expected(), case.tag)
     assert_same_bits(np.where(result == 0, expected * (expected == 0), result), expected)
@@ -138,7 +138,7 @@ def test_one_copy_of_the_weights_serves_every_size(target, stored):
         case.lhs.values = exact_values(rng, (rows, 160), element)
         *packs, dispatch = main.explain(case.lhs.values).splitlines()
         assert len(packs) <= (rows > 16)
-        assert case.family(target, element) in dispatch
+        assert any(family in dispatch for family in case.families(target, element))
         kernels.add(dispatch)
         np.testing.assert_array_equal(main(case.lhs.values), case.expected())
     if target.device != "reference":

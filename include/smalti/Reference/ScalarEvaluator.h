@@ -27,8 +27,9 @@ public:
     return run(arguments, nullptr, 0);
   }
   /// How far the steps that a device may only estimate can move the result,
-  /// which is a `type`.
-  double findEstimateSlack(ArrayRef<uint64_t> arguments, Type type);
+  /// which is a `type`. Unless the arguments `areExact`, a quotient counts too,
+  /// as it may waver where they only grow.
+  double findEstimateSlack(ArrayRef<uint64_t> arguments, Type type, bool areExact);
   /// Whether any run so far has had a step whose result a device may choose,
   /// such as converting NaN to an integer.
   bool hasMetUndefined() const { return metUndefined; }
@@ -39,7 +40,7 @@ private:
     std::array<unsigned, 3> operands;
     /// The result's type, if a device may only estimate it.
     Type estimated;
-    bool isPower;
+    bool isExact, isPower;
 
     uint64_t err(uint64_t bits, double sign) const;
   };

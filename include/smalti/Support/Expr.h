@@ -93,6 +93,9 @@ private:
   Value value;
 };
 
+/// A float minimum or maximum, in which -0 is below 0; null for any other op.
+Value chooseExtreme(ImplicitLocOpBuilder &body, Operation *op, ValueRange operands);
+
 } // namespace smalti
 
 #endif // SMALTI_SUPPORT_EXPR_H

@@ -1,5 +1,7 @@
 #include "MapMaker.h"
 
+#include "smalti/Support/Expr.h"
+
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -27,17 +29,25 @@ Value MapMaker::read(Value tensor, AffineMap map) {
   return region.addArgument(getScalarType(tensor.getType()), op->getLoc());
 }
 
-Value MapMaker::getIota(OpFoldResult size) {
+Value MapMaker::getIota(OpFoldResult size, unsigned bits) {
   auto [shape, dynamic] = decomposeMixedValues({size});
   return IotaOp::create(builder,
-                        RankedTensorType::get(shape, builder.getI64Type()),
+                        RankedTensorType::get(shape, builder.getIntegerType(bits)),
                         dynamic.empty() ? Value() : dynamic.front());
+}
+
+/// From 32 bits where those should do, as not every GPU has more.
+Value MapMaker::readIndex(unsigned loop) {
+  bool isLong = getConstantIntValue(sizes[loop]).value_or(0) > INT32_MAX;
+  Value number = read(getIota(sizes[loop], isLong ? 64 : 32),
+                      AffineMap::get(sizes.size(), 0, builder.getAffineDimExpr(loop)));
+  return Expr(body, number).convert<arith::ExtUIOp>(body.getI64Type());
 }
 
 /// A size is the last of the numbers up to it.
 Value MapMaker::readSize(Value size) {
   Value numbers = getIota(affine::makeComposedFoldedAffineApply(
-      builder, op->getLoc(), builder.getAffineSymbolExpr(0) + 1, {size}));
+      builder, op->getLoc(), builder.getAffineSymbolExpr(0) + 1, {size}), 64);
   return read(
       SliceOp::create(builder, numbers, OpFoldResult(size),
                       OpFoldResult(builder.getIndexAttr(1)), int64_t{1}),
@@ -131,9 +141,7 @@ Value MapMaker::translateOne(Value scalar, unsigned depth) {
                                  cast<BlockArgument>(scalar)),
                              depth);
   } else if (auto loop = dyn_cast_if_present<linalg::IndexOp>(step)) {
-    value = read(getIota(sizes[loop.getDim()]),
-                 AffineMap::get(sizes.size(), 0,
-                                builder.getAffineDimExpr(loop.getDim())));
+    value = readIndex(loop.getDim());
   } else if (!isInside && scalar.getType().isIndex() &&
              !getConstantIntValue(scalar) &&
              !isa_and_present<arith::IndexCastOp>(step)) {

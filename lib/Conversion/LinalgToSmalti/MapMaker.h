@@ -26,11 +26,12 @@ public:
 private:
   Value translateOne(Value scalar, unsigned depth);
   Value translateOperand(OpOperand &operand, unsigned depth);
+  Value readIndex(unsigned loop);
   Value readSize(Value size);
   Value readElement(tensor::ExtractOp extract);
   /// A tensor of the values that `index` takes, and the loops that it spans.
   std::pair<Value, AffineMap> tabulate(Value index);
-  Value getIota(OpFoldResult size);
+  Value getIota(OpFoldResult size, unsigned bits);
 
   ImplicitLocOpBuilder &builder;
   Operation *op;

@@ -14,20 +14,6 @@ static bool isNarrowFloat(Type type) {
   return isa<FloatType>(type) && type.getIntOrFloatBitWidth() < 32;
 }
 
-/// A float minimum or maximum, in which -0 is below 0; null for any other op.
-static Value chooseExtreme(ImplicitLocOpBuilder &body, Operation *op,
-                           ValueRange operands) {
-  bool isMaximum = isa<arith::MaximumFOp, arith::MaxNumFOp>(op);
-  if (!isMaximum && !isa<arith::MinimumFOp, arith::MinNumFOp>(op))
-    return nullptr;
-  Expr a(body, operands[0]), b(body, operands[1]);
-  Expr tied = isMaximum ? a.bits() & b.bits() : a.bits() | b.bits();
-  bool keepsNaN = isa<arith::MaximumFOp, arith::MinimumFOp>(op);
-  return b.replacedIf(isMaximum ? a > b : a < b, a)
-      .replacedIf(a.equals(b), tied.bitcast(a.getElementType()))
-      .replacedIf((keepsNaN ? a : b).isNaN(), a);
-}
-
 /// A copy of `op` with other operands and another type, folded if it can be.
 static Value rebuild(ImplicitLocOpBuilder &body, Operation *op,
                      ValueRange operands, Type type) {

@@ -52,7 +52,7 @@ def draw_vulkan_options(b, source):
     ]
     # Elements of 64 bits need the device to have such types.
     masks += ["float64"] * ("f64" not in source)
-    masks += ["int64"] * ("f64" not in source and "i64" not in source)
+    masks += ["int64"] * all(word not in source for word in ("f64", "i64", "index_cast"))
     without = tuple(mask for mask in masks if b.chance(0.4)) if b.chance(0.35) else ()
     return Options(without, draw_vulkan_config(b) if b.chance(0.3) else "", binds=b.chance(0.7))
 

@@ -51,7 +51,9 @@ static MapOp fuse(MapOp consumer, unsigned position, bool takesRows) {
   IRRewriter rewriter(consumer);
   AffineMap index = rewriter.getMultiDimIdentityMap(loops.sizes.size())
                         .getSliceMap(0, form.getStaticSizes().size());
-  Body own = *Body::of(consumer).reindexed(index);
+  Body own = Body::of(consumer);
+  for (Indexed &input : own.inputs)
+    input.map = composeIndexing(input.map, index);
   FusedBody body(*produced, own, own.inputs[position]);
   if (!body.fits(form, producer, loops.sizes))
     return nullptr;

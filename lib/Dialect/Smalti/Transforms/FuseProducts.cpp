@@ -55,17 +55,13 @@ static std::optional<Alignment> alignWithLoops(FormOp product, FormOp map,
           layout.uses(dim) &&
           layout.getPadMultiple(dim) != written.getPadMultiple(dim))
         return std::nullopt;
+  // Along a loop that the result lacks, the map would broadcast it.
+  for (unsigned dim : llvm::seq(k))
+    if (!written.uses(dim) && map.getStaticSizes()[dim] != 1)
+      return std::nullopt;
   Alignment alignment{index, map.getSizes()};
   alignment.sizes.push_back(product.getSizes().back());
   return alignment;
-}
-
-/// Whether a contraction's kernel can read or write `type` through `map`.
-static bool canIndex(Type type, AffineMap map) {
-  return Layout::fromMap(composeIndexing(getLayout(cast<RankedTensorType>(type))
-                                             .getMap(map.getContext()),
-                                         map))
-      .has_value();
 }
 
 /// A kernel holds neighbours along N, so only those can share a texel.
@@ -94,8 +90,7 @@ static LogicalResult fuseWithInput(MapOp consumer, unsigned position) {
   AffineMap written = composeIndexing(map.getMaps().back(), alignment->index);
   if (!own || !canWrite(consumer.getType(), written) ||
       !llvm::all_of(own->inputs, [&](Indexed input) {
-        return canIndex(input.tensor.getType(), input.map) &&
-               (input.tensor != producer || input == own->inputs[position]);
+        return input.tensor != producer || input == own->inputs[position];
       }))
     return failure();
   size_t count = producer.getEpilogueInputs().size(),
@@ -164,10 +159,7 @@ static LogicalResult fuseIntoFactor(ContractionOp op, Side side) {
   auto producer = form.getInputs()[first].getDefiningOp<MapOp>();
   if (!produced || !suitsFactor(producer) ||
       produced->inputs[0].map.getNumResults() <
-          form.getMaps()[first].getNumResults() ||
-      !llvm::all_of(produced->inputs, [](Indexed input) {
-        return canIndex(input.tensor.getType(), input.map);
-      }))
+          form.getMaps()[first].getNumResults())
     return failure();
   Region &region = op.getFactorRegion(side);
   unsigned count = region.getNumArguments();

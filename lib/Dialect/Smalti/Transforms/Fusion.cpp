@@ -9,6 +9,13 @@ static constexpr int64_t kMaxTextures = 3;
 /// Past this, a kernel is long to compile and gains nothing from more fusion.
 static constexpr size_t kMaxBodyOps = 512;
 
+bool smalti::canIndex(Type type, AffineMap map) {
+  return Layout::fromMap(composeIndexing(getLayout(cast<RankedTensorType>(type))
+                                             .getMap(map.getContext()),
+                                         map))
+      .has_value();
+}
+
 Body Body::of(FormOp op, Region &region, unsigned first, unsigned count) {
   Body body{&region, {}};
   SmallVector<AffineMap> maps = op.getMaps();
@@ -25,7 +32,7 @@ std::optional<Body> Body::reindexed(AffineMap index) const {
   Body body = *this;
   for (Indexed &input : body.inputs) {
     input.map = composeIndexing(input.map, index);
-    if (!Layout::fromMap(input.map))
+    if (!Layout::fromMap(input.map) || !canIndex(input.tensor.getType(), input.map))
       return std::nullopt;
   }
   return body;

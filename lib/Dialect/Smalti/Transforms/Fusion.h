@@ -9,6 +9,9 @@
 
 namespace smalti {
 
+/// Whether a kernel can read or write `type`, in its layout, through `map`.
+bool canIndex(Type type, AffineMap map);
+
 /// A scalar region, and the tensors that its last arguments come from.
 struct Body {
   static Body of(FormOp op, Region &region, unsigned first, unsigned count);

@@ -5,6 +5,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/IR/PatternMatch.h"
 #include "mlir/IR/TypeUtilities.h"
 
@@ -192,12 +193,22 @@ static Value expandRounding(Expr value) {
                           rounded.bitcast(value.getElementType()));
 }
 
-/// LLVM would choose between narrow floats as f32, and call a library to round.
+/// Whether a select of floats would not come out as written. LLVM chooses
+/// between narrow ones as f32, and calls a library to round. NVIDIA's compiler
+/// takes a choice between two that it compares for a maximum, which differs for
+/// NaN and -0.
+static bool isAtRisk(arith::SelectOp op, plan::TargetAttr target) {
+  auto type = dyn_cast<FloatType>(getElementTypeOrSelf(op.getType()));
+  if (!type || target.isCpu())
+    return type && type.getWidth() < 32;
+  auto compare = op.getCondition().getDefiningOp<arith::CmpFOp>();
+  return type.isF32() && compare && llvm::all_of(op->getOperands().drop_front(), [&](Value choice) {
+    return llvm::is_contained(compare.getOperands(), choice) && !matchPattern(choice, m_Constant());
+  });
+}
+
 static Value selectBits(ImplicitLocOpBuilder &builder, arith::SelectOp op) {
   Expr otherwise(builder, op.getFalseValue());
-  if (!otherwise.isFloat() ||
-      otherwise.getElementType().getIntOrFloatBitWidth() >= 32)
-    return nullptr;
   return otherwise.bits()
       .replacedIf(op.getCondition(), Expr(builder, op.getTrueValue()).bits())
       .bitcast(otherwise.getElementType());
@@ -213,7 +224,7 @@ static void expand(Operation *op, plan::TargetAttr target) {
            getElementTypeOrSelf(op->getResult(0)).getIntOrFloatBitWidth() < 32)
     expanded = expandFromInteger(builder, op, target);
   else if (auto select = dyn_cast<arith::SelectOp>(op);
-           select && target.isCpu())
+           select && isAtRisk(select, target))
     expanded = selectBits(builder, select);
   else if (isa<math::RoundEvenOp>(op) &&
            (target.isCpu() ? target.has("x86_64") && !target.has("sse4.2")

@@ -272,6 +272,15 @@ static void expandEach(plan::VariantOp variant,
   });
 }
 
+/// No device's own minimum or maximum has both NaN and -0 as MLIR does.
+static void expandExtreme(arith::ArithFastMathInterface op) {
+  if (bitEnumContainsAny(op.getFastMathFlagsAttr().getValue(), arith::FastMathFlags::nnan))
+    return;
+  ImplicitLocOpBuilder builder(op.getLoc(), op);
+  if (Value value = chooseExtreme(builder, op, op->getOperands()))
+    IRRewriter(op).replaceOp(op, value);
+}
+
 namespace {
 struct ExpandFunctions : smalti::impl::ExpandFunctionsBase<ExpandFunctions> {
   void runOnOperation() override {
@@ -282,6 +291,7 @@ struct ExpandFunctions : smalti::impl::ExpandFunctionsBase<ExpandFunctions> {
         continue;
       expandEach(variant,
                  [&](Operation *op, Expr x) { return expand(op, x, isCpu); });
+      variant.walk(expandExtreme);
       // A GPU's own exp is good enough, and the others are built on it.
       expandEach(variant, [&](Operation *op, Expr x) {
         return isCpu && isa<math::ExpOp>(op) ? expandExp(x) : Value();
