@@ -49,9 +49,9 @@ def write_layers(ops: int, size: int = 64) -> str:
 
 
 def write_products(ops: int) -> str:
-    """Each has its own shape, so no kernel serves two."""
-    types = [f"tensor<16x{64 + n}xf32>" for n in range(ops + 1)]
-    weights = [f"tensor<{64 + n}x{65 + n}xf32>" for n in range(ops)]
+    """Each has its own shape, so no kernel serves two, but all are about as much work."""
+    types = [f"tensor<16x{1024 + n}xf32>" for n in range(ops + 1)]
+    weights = [f"tensor<{1024 + n}x{1025 + n}xf32>" for n in range(ops)]
     lines = [
         f"%v{n + 1} = smalti.matmul %v{n}, %w{n} : {types[n]}, {weight} -> {types[n + 1]}"
         for n, weight in enumerate(weights)

@@ -123,3 +123,18 @@ def test_arrays(shape, message, tmp_path):
 
 def test_a_tensor_that_does_not_fit_in_memory():
     check_refused(run("smalti-run", "-", text=identity([2**40])), "not enough memory")
+
+
+def test_a_run_time_size():
+    program = """func.func @main(%n: index) -> tensor<?xi8> {
+      %one = arith.constant 1 : i8
+      %y = tensor.splat %one[%n] : tensor<?xi8>
+      return %y : tensor<?xi8>
+    }"""
+    result = run("smalti-run", "-", f"--input=i64={2**48 + 1}", text=program)
+    check_refused(result, "past the limit of 2^48 bytes")
+
+
+def test_threads():
+    assert run("smalti-run", "--describe-device", "--threads=1024").returncode == 0
+    check_refused(run("smalti-run", PROGRAM, "--threads=1025"), "past the limit of 1024")
