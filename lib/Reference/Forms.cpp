@@ -54,8 +54,11 @@ reference::evaluate(function_ref<uint64_t(ArrayRef<uint64_t>)> evaluator,
     double down = getChange();
     move(number, 1);
     double up = getChange();
+    // A quotient or an absolute value turns at 0, between the ends.
+    bool spansZero = std::abs(toDouble(exact[number], types[number])) < argument.slack;
+    bits[number] = 0;
+    result.slack += std::max({down, up, spansZero ? getChange() : 0});
     bits[number] = exact[number];
-    result.slack += std::max(down, up);
     worst.emplace_back(number, up < down ? -1 : 1);
   }
   constexpr size_t kMaxFlipped = 3;

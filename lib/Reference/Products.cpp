@@ -79,12 +79,15 @@ Tensor reference::multiply(const Tensor &lhs, const Tensor &rhs, IndexRef batch,
   forEachIndex(batch, [&](IndexRef index) {
     Matrix a(lhs, index, /*byRow=*/true), b(rhs, index, /*byRow=*/false);
     std::vector<double> sums = sumProducts(a, b, rows, columns, depth);
-    for (int64_t m = 0; m < rows; ++m)
-      for (int64_t n = 0; n < columns; ++n)
+    for (int64_t m = 0; m < rows; ++m) {
+      for (int64_t n = 0; n < columns; ++n) {
+        double left = a.slackLengths[m], right = b.slackLengths[n];
+        double slack = getRoundingSlack(a.lengths[m] * b.lengths[n]) +
+                       (left * b.lengths[n]) + ((a.lengths[m] + left) * right);
         *next++ = {fromDouble(sums[(m * columns) + n], sum),
-                   getRoundingSlack(a.lengths[m] * b.lengths[n]) +
-                       (a.slackLengths[m] * b.lengths[n]) +
-                       ((a.lengths[m] + a.slackLengths[m]) * b.slackLengths[n])};
+                   std::isinf(left + right) ? HUGE_VAL : slack};
+      }
+    }
   });
   return result;
 }

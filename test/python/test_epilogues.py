@@ -1,6 +1,7 @@
 """smalti.unary against float64, and the ops that a product takes into its kernel."""
 
 import math
+import re
 
 import numpy as np
 import pytest
@@ -85,8 +86,9 @@ def assert_dispatches(target, dispatches, *families, packs=0):
         return
     before, products = dispatches[: -len(families)], dispatches[-len(families) :]
     assert len(before) <= packs, dispatches
+    assert len(products) == len(families), dispatches
     assert all(": map," in line for line in before), dispatches
-    assert all(family in line for family, line in zip(families, products, strict=True)), dispatches
+    assert all(map(re.search, families, products)), dispatches
 
 
 @pytest.mark.parametrize("kind", SMOOTH)
@@ -191,7 +193,7 @@ class Chain:
         assert_between(result, physical(self.low, tag), physical(self.high, tag))
         # Unaligned sizes of an open product share a kernel, whatever its rows.
         families = [""] if self.program.is_open else case.families(target, case.lhs.element)
-        assert_dispatches(target, dispatches, family, packs="direct" in dispatches[-1])
+        assert_dispatches(target, dispatches, "|".join(families), packs="direct" in dispatches[-1])
 
 
 def draw_product(rng):

@@ -36,9 +36,10 @@ func.func @extract(%table: tensor<10x8xf32>, %ids: tensor<3xi32>) -> tensor<3x4x
 }
 
 // CHECK-LABEL: @index_as_a_number
-// CHECK-NEXT: %[[NUMBERS:.*]] = smalti.iota : tensor<4xi64>
+// CHECK-NEXT: %[[NUMBERS:.*]] = smalti.iota : tensor<4xi32>
 // CHECK-NEXT: smalti.map [3, 4] ins(%[[NUMBERS]] :
-// CHECK: arith.trunci %{{.*}} : i64 to i32
+// CHECK-NOT: i64
+// CHECK: smalti.yield
 func.func @index_as_a_number(%init: tensor<3x4xi32>) -> tensor<3x4xi32> {
   %y = linalg.generic {indexing_maps = [#each], iterator_types = ["parallel", "parallel"]} outs(%init : tensor<3x4xi32>) {
   ^bb0(%unused: i32):
