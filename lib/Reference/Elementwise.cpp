@@ -40,9 +40,13 @@ static FailureOr<Tensor> reorder(Operation *op, const Reordering &reordering,
         value = fl(value + dequantize(bits[1], type, b));
       return quantize(value, type, c, reordering.rounding, random);
     };
-    result[index] =
-        vary([&] { return evaluate(compute, {source[index], sum ? (*sum)[index] : Element()},
-                 {sourceType, type}, type); }, {&a, &b, &c}, type);
+    result[index] = vary(
+        [&] {
+          return evaluate(compute,
+                          {source[index], sum ? (*sum)[index] : Element()},
+                          {sourceType, type}, type);
+        },
+        {&a, &b, &c}, type);
   });
   return result;
 }
@@ -109,9 +113,12 @@ FailureOr<Tensor> reference::run(BinaryOp op, const Frame &frame) {
           std::clamp(combine(op.getKind(), a, fl(alpha * b)), least, greatest);
       return quantize(value, type, own, Rounding::of(op));
     };
-    result[index] =
-        vary([&] { return evaluate(compute, {lhs[index], rhs[index]},
-                 {lhs.getElementType(), rhs.getElementType()}, type); }, {&left, &right, &own}, type);
+    result[index] = vary(
+        [&] {
+          return evaluate(compute, {lhs[index], rhs[index]},
+                          {lhs.getElementType(), rhs.getElementType()}, type);
+        },
+        {&left, &right, &own}, type);
   });
   return result;
 }
@@ -159,7 +166,8 @@ FailureOr<Tensor> reference::run(UnaryOp op, const Frame &frame) {
       return quantize(toDouble(bits[0], f32), type, own, Rounding::of(op));
     };
     auto compute = [&] {
-      Element value = evaluate(getValue, source[index], source.getElementType(), f32);
+      Element value =
+          evaluate(getValue, source[index], source.getElementType(), f32);
       if (op.getKind() == UnaryKind::Sigmoid)
         value.slack += kFunctionError;
       else if (op.getKind() != UnaryKind::Relu)
@@ -237,15 +245,19 @@ FailureOr<Tensor> reference::run(DynamicQuantizeOp op, Frame &frame) {
   Tensor scales(scaleType, shape), zeroPoints(type, shape);
   for (auto [reach, scale, zero] : llvm::zip_equal(
            reaches, scales.getElements(), zeroPoints.getElements())) {
-    auto get = [&](uint64_t bits) { return std::max(toDouble(bits, f64), 0.0); };
+    auto get = [&](uint64_t bits) {
+      return std::max(toDouble(bits, f64), 0.0);
+    };
     auto getScale = [&](ArrayRef<uint64_t> bits) {
       double above = get(bits[0]), below = get(bits[1]);
-      return op.getZeroPoint() ? chooseScale(fl(above + below), greatest - least, scaleType)
-                               : chooseScale(std::max(above, below), greatest, scaleType);
+      return op.getZeroPoint()
+                 ? chooseScale(fl(above + below), greatest - least, scaleType)
+                 : chooseScale(std::max(above, below), greatest, scaleType);
     };
     auto getZeroPoint = [&](ArrayRef<uint64_t> bits) {
-      return quantize(fl(fl(get(bits[1]) / toDouble(getScale(bits), scaleType)) + least), type,
-                      {}, reordering.rounding);
+      return quantize(
+          fl(fl(get(bits[1]) / toDouble(getScale(bits), scaleType)) + least),
+          type, {}, reordering.rounding);
     };
     scale = evaluate(getScale, reach, {f64, f64}, scaleType);
     zero = evaluate(getZeroPoint, reach, {f64, f64}, type);

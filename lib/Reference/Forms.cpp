@@ -18,7 +18,8 @@ Shape reference::locate(const Layout &layout, IndexRef index) {
 }
 
 double reference::measureChange(uint64_t from, uint64_t to, Type type) {
-  double distance = from == to ? 0 : std::abs(toDouble(to, type) - toDouble(from, type));
+  double distance =
+      from == to ? 0 : std::abs(toDouble(to, type) - toDouble(from, type));
   return std::isnan(distance) ? HUGE_VAL : std::max(distance, DBL_MIN);
 }
 
@@ -26,21 +27,26 @@ Element
 reference::evaluate(function_ref<uint64_t(ArrayRef<uint64_t>)> evaluator,
                     ArrayRef<Element> arguments, TypeRange types,
                     Type resultType) {
-  auto exact = llvm::map_to_vector(arguments, [](Element at) { return at.bits; });
+  auto exact =
+      llvm::map_to_vector(arguments, [](Element at) { return at.bits; });
   Element result{evaluator(exact)};
   SmallVector<uint64_t> bits = exact;
   auto move = [&](size_t number, double sign) {
     Type type = types[number];
-    double value = toDouble(exact[number], type) + (sign * arguments[number].slack);
+    double value =
+        toDouble(exact[number], type) + (sign * arguments[number].slack);
     if (type.isInteger()) {
       unsigned width = type.getIntOrFloatBitWidth();
       value = type.isUnsignedInteger()
                   ? std::clamp<double>(value, 0, llvm::maxUIntN(width))
-                  : std::clamp<double>(value, llvm::minIntN(width), llvm::maxIntN(width));
+                  : std::clamp<double>(value, llvm::minIntN(width),
+                                       llvm::maxIntN(width));
     }
     bits[number] = fromDouble(value, type);
   };
-  auto getChange = [&] { return measureChange(result.bits, evaluator(bits), resultType); };
+  auto getChange = [&] {
+    return measureChange(result.bits, evaluator(bits), resultType);
+  };
 
   // Each alone, and then all the ways that were worst together, for a product
   // of two zeros or a rounding that neither would tip.
@@ -55,17 +61,20 @@ reference::evaluate(function_ref<uint64_t(ArrayRef<uint64_t>)> evaluator,
     move(number, 1);
     double up = getChange();
     // A quotient or an absolute value turns at 0, between the ends.
-    bool spansZero = std::abs(toDouble(exact[number], types[number])) < argument.slack;
+    bool spansZero =
+        std::abs(toDouble(exact[number], types[number])) < argument.slack;
     bits[number] = 0;
     result.slack += std::max({down, up, spansZero ? getChange() : 0});
     bits[number] = exact[number];
     worst.emplace_back(number, up < down ? -1 : 1);
   }
   constexpr size_t kMaxFlipped = 3;
-  size_t corners = worst.size() < 2 ? 0 : size_t{1} << std::min(worst.size(), kMaxFlipped);
+  size_t corners =
+      worst.size() < 2 ? 0 : size_t{1} << std::min(worst.size(), kMaxFlipped);
   for (size_t corner = 0; corner < corners; ++corner) {
     for (auto [place, way] : llvm::enumerate(worst))
-      move(way.first, (corner >> (place % kMaxFlipped)) & 1 ? -way.second : way.second);
+      move(way.first,
+           (corner >> (place % kMaxFlipped)) & 1 ? -way.second : way.second);
     result.slack = std::max(result.slack, getChange());
   }
   return result;
@@ -117,7 +126,9 @@ static FailureOr<Tensor> tabulate(Region &region, ArrayRef<Input> inputs,
                    2 * evaluate(*evaluator, arguments, types, type).slack);
     }
     result[index].slack += evaluator->findEstimateSlack(
-        llvm::map_to_vector(arguments, [](Element at) { return at.bits; }), type, llvm::all_of(arguments, [](Element at) { return at.slack == 0; }));
+        llvm::map_to_vector(arguments, [](Element at) { return at.bits; }),
+        type,
+        llvm::all_of(arguments, [](Element at) { return at.slack == 0; }));
   });
   return result;
 }
@@ -252,10 +263,9 @@ FailureOr<Tensor> reference::run(ContractionOp op, const Frame &frame) {
   FailureOr<Tensor> rhs = getFactors(Side::Rhs, m, k, n);
   if (failed(lhs) || failed(rhs))
     return failure();
-  
 
-  Tensor sums =
-      multiply(*lhs, *rhs, IndexRef(*sizes).take_front(m), op.getSumType(), op.getHalfSums());
+  Tensor sums = multiply(*lhs, *rhs, IndexRef(*sizes).take_front(m),
+                         op.getSumType(), op.getHalfSums());
   (*sizes)[k] = 1;
   unsigned count = op.getEpilogueInputs().size();
   SmallVector<Input> inputs = {{&sums, Layout::getRowMajor(k)}};

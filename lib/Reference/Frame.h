@@ -44,7 +44,8 @@ uint32_t getRandomBits(uint64_t seed, uint64_t index);
 
 /// The batch, M and N of `lhs[batch..., m, k] * rhs[batch..., k, n]`, summed
 /// over k in `sum`. The operands' batches broadcast to `batch`.
-Tensor multiply(const Tensor &lhs, const Tensor &rhs, IndexRef batch, Type sum, bool mayUseHalves = false);
+Tensor multiply(const Tensor &lhs, const Tensor &rhs, IndexRef batch, Type sum,
+                bool mayUseHalves = false);
 
 /// `values` combined over each row, where `rows` gives a row's place.
 Tensor reduce(ReduceKind kind, const Tensor &values, const Layout &rows);

@@ -59,14 +59,16 @@ static std::vector<double> sumProducts(const Matrix &lhs, const Matrix &rhs,
   return sums;
 }
 
-Tensor reference::multiply(const Tensor &lhs, const Tensor &rhs, IndexRef batch, Type sum, bool mayUseHalves) {
+Tensor reference::multiply(const Tensor &lhs, const Tensor &rhs, IndexRef batch,
+                           Type sum, bool mayUseHalves) {
   int64_t rows = lhs.getShape().end()[-2], depth = lhs.getShape().back();
   int64_t columns = rhs.getShape().back();
   Shape shape(batch);
   shape.append({rows, columns});
   Tensor result(sum, shape);
   // Rounding errors add up as a random walk does.
-  double drift = (mayUseHalves ? 0x1p-9 : 4 * FLT_EPSILON) * std::sqrt(std::max<int64_t>(depth, 1));
+  double drift = (mayUseHalves ? 0x1p-9 : 4 * FLT_EPSILON) *
+                 std::sqrt(std::max<int64_t>(depth, 1));
   // Past this a sum may overflow, by its order or by where its scales apply.
   double limit = mayUseHalves ? 0x1.fp15 : 0x1p100;
   auto getRoundingSlack = [&](double reach) {
@@ -147,7 +149,8 @@ static FailureOr<Operand> readOperand(MatmulOp op, Side side,
     double scale = isExact ? 1 : given.value_or(1);
     double value =
         (toDouble(stored[index].bits, type) - zero.value_or(0)) * scale;
-    double steps = stored[index].slack + zeroSlack, slack = steps * std::abs(scale);
+    double steps = stored[index].slack + zeroSlack,
+           slack = steps * std::abs(scale);
     if (!isExact && scaleSlack > 0)
       slack += (std::abs(value / scale) + steps) * scaleSlack;
     if (!isExact && quantized.hasParameters())
@@ -161,7 +164,7 @@ static FailureOr<Operand> readOperand(MatmulOp op, Side side,
   });
   if (operand.isTransposed)
     operand.values = transposeMatrices(operand.values);
-  
+
   return operand;
 }
 
@@ -204,7 +207,8 @@ FailureOr<Tensor> reference::run(MatmulOp op, const Frame &frame) {
   Builder builder(op);
   bool isExact = op.hasExactSums();
   Type sumType = isExact ? Type(builder.getI32Type()) : builder.getF32Type();
-  Tensor sums = multiply(lhs->values, rhs->values, *batch, sumType, op.getAccumulate().has_value());
+  Tensor sums = multiply(lhs->values, rhs->values, *batch, sumType,
+                         op.getAccumulate().has_value());
   Tensor bias(sumType, {});
   if (op.getUsedBias()) {
     bias = frame.get(op.getBias());
@@ -222,14 +226,18 @@ FailureOr<Tensor> reference::run(MatmulOp op, const Frame &frame) {
   Tensor result(op.getType().getElementType(), sums.getShape());
   forEachIndex(sums.getShape(), [&](IndexRef index) {
     Parameters left = isExact ? lhs->getParameters(index) : Parameters(),
-               right = isExact ? rhs->getParameters(index) : Parameters(), own = to[index];
+               right = isExact ? rhs->getParameters(index) : Parameters(),
+               own = to[index];
     auto finish = [&](ArrayRef<uint64_t> bits) {
-      return finishSum(op, toDouble(bits[0], sumType), toDouble(bits[1], bias.getElementType()),
-                       fl(left.scale.value_or(1) * right.scale.value_or(1)), own);
+      return finishSum(op, toDouble(bits[0], sumType),
+                       toDouble(bits[1], bias.getElementType()),
+                       fl(left.scale.value_or(1) * right.scale.value_or(1)),
+                       own);
     };
     result[index] = vary(
         [&] {
-          return evaluate(finish, {sums[index], bias[index]}, {sumType, bias.getElementType()},
+          return evaluate(finish, {sums[index], bias[index]},
+                          {sumType, bias.getElementType()},
                           result.getElementType());
         },
         {&left, &right, &own}, result.getElementType());

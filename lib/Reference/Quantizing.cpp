@@ -19,8 +19,8 @@ uint32_t reference::getRandomBits(uint64_t seed, uint64_t index) {
   return words[index % 4];
 }
 
-Element reference::vary(function_ref<Element()> compute, ArrayRef<Parameters *> parameters,
-                        Type type) {
+Element reference::vary(function_ref<Element()> compute,
+                        ArrayRef<Parameters *> parameters, Type type) {
   Element result = compute();
   for (Parameters *own : parameters) {
     for (auto [value, slack] : {std::pair(&own->scale, own->scaleSlack),
@@ -31,7 +31,8 @@ Element reference::vary(function_ref<Element()> compute, ArrayRef<Parameters *> 
       for (double step : {-slack, slack}) {
         *value = middle + step;
         Element moved = compute();
-        change = std::max(change, measureChange(result.bits, moved.bits, type) + moved.slack);
+        change = std::max(change, measureChange(result.bits, moved.bits, type) +
+                                      moved.slack);
       }
       *value = middle;
       result.slack += change;

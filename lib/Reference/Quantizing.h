@@ -19,7 +19,8 @@ struct Parameters {
 
 /// What `compute` makes of `parameters`, with the slack that moving them makes.
 /// They are as before when it returns.
-Element vary(function_ref<Element()> compute, ArrayRef<Parameters *> parameters, Type type);
+Element vary(function_ref<Element()> compute, ArrayRef<Parameters *> parameters,
+             Type type);
 
 /// A tensor's scale and zero point, checked against its run-time shape.
 class ParameterTensors {
@@ -42,11 +43,13 @@ public:
   /// `index` may be that of a result to which the tensor is broadcast.
   Parameters operator[](IndexRef index) const {
     Parameters own;
-    auto get = [&](const Bound &bound, std::optional<double> &value, double &slack) {
+    auto get = [&](const Bound &bound, std::optional<double> &value,
+                   double &slack) {
       if (!bound)
         return;
       const auto &[tensor, layout] = *bound;
-      Element element = (*tensor)[locate(layout, index.take_back(layout.getRank()))];
+      Element element =
+          (*tensor)[locate(layout, index.take_back(layout.getRank()))];
       value = toDouble(element.bits, tensor->getElementType());
       slack = element.slack;
     };

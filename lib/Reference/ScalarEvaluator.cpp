@@ -90,7 +90,8 @@ static Compute getFloatCompute(Operation *op, Type from, Type to) {
       return fromDouble(function(toDouble(a, from), toDouble(b, from)), to);
     };
   };
-  auto onExact = [=](APFloat (*function)(const APFloat &, const APFloat &)) -> Compute {
+  auto onExact =
+      [=](APFloat (*function)(const APFloat &, const APFloat &)) -> Compute {
     return [=](uint64_t a, uint64_t b, uint64_t) {
       return convertFloat(function(toFloat(a, from), toFloat(b, from)), to);
     };
@@ -264,8 +265,9 @@ FailureOr<ScalarEvaluator> ScalarEvaluator::create(Region &region) {
     Step step{getCompute(&op),
               getDomain(&op),
               {},
-              isEstimate(&op) || isa<DivFOp>(op) ? op.getResult(0).getType() : nullptr,
-!isEstimate(&op),
+              isEstimate(&op) || isa<DivFOp>(op) ? op.getResult(0).getType()
+                                                 : nullptr,
+              !isEstimate(&op),
               isa<math::ExpOp, math::Exp2Op, math::ExpM1Op, math::PowFOp>(op)};
     if (!step.compute)
       return op.emitError()
@@ -309,7 +311,8 @@ uint64_t ScalarEvaluator::run(ArrayRef<uint64_t> arguments, const Step *erring,
   return values[result];
 }
 
-double ScalarEvaluator::findEstimateSlack(ArrayRef<uint64_t> arguments, Type type, bool areExact) {
+double ScalarEvaluator::findEstimateSlack(ArrayRef<uint64_t> arguments,
+                                          Type type, bool areExact) {
   double slack = 0;
   for (const Step &step : steps) {
     if (!step.estimated || (step.isExact && areExact))
@@ -318,8 +321,7 @@ double ScalarEvaluator::findEstimateSlack(ArrayRef<uint64_t> arguments, Type typ
     double change = 0;
     for (double sign : {-1, 1})
       change = std::max(
-          change,
-          measureChange(exact, run(arguments, &step, sign), type));
+          change, measureChange(exact, run(arguments, &step, sign), type));
     slack += change;
   }
   return slack;

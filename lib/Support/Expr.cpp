@@ -125,7 +125,7 @@ Expr Expr::atLeast(const Operand &limit) const {
 }
 
 Value smalti::chooseExtreme(ImplicitLocOpBuilder &body, Operation *op,
-                           ValueRange operands) {
+                            ValueRange operands) {
   bool isMaximum = isa<MaximumFOp, MaxNumFOp>(op);
   if (!isMaximum && !isa<MinimumFOp, MinNumFOp>(op))
     return nullptr;

@@ -117,4 +117,6 @@ def test_a_choice_keeps_nan_and_the_sign_of_zero(target, op):
     actual = target.compile(function([halves, halves], floats, body)).main(a, b)
     expected = EXTREMES[op](a, b)
     np.testing.assert_array_equal(actual, expected)
-    np.testing.assert_array_equal(np.signbit(actual[actual == 0]), np.signbit(expected[actual == 0]))
+    np.testing.assert_array_equal(
+        np.signbit(actual[actual == 0]), np.signbit(expected[actual == 0])
+    )

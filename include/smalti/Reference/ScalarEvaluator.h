@@ -29,7 +29,8 @@ public:
   /// How far the steps that a device may only estimate can move the result,
   /// which is a `type`. Unless the arguments `areExact`, a quotient counts too,
   /// as it may waver where they only grow.
-  double findEstimateSlack(ArrayRef<uint64_t> arguments, Type type, bool areExact);
+  double findEstimateSlack(ArrayRef<uint64_t> arguments, Type type,
+                           bool areExact);
   /// Whether any run so far has had a step whose result a device may choose,
   /// such as converting NaN to an integer.
   bool hasMetUndefined() const { return metUndefined; }

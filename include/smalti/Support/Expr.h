@@ -94,7 +94,8 @@ private:
 };
 
 /// A float minimum or maximum, in which -0 is below 0; null for any other op.
-Value chooseExtreme(ImplicitLocOpBuilder &body, Operation *op, ValueRange operands);
+Value chooseExtreme(ImplicitLocOpBuilder &body, Operation *op,
+                    ValueRange operands);
 
 } // namespace smalti
 

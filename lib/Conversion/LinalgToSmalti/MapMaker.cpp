@@ -31,23 +31,26 @@ Value MapMaker::read(Value tensor, AffineMap map) {
 
 Value MapMaker::getIota(OpFoldResult size, unsigned bits) {
   auto [shape, dynamic] = decomposeMixedValues({size});
-  return IotaOp::create(builder,
-                        RankedTensorType::get(shape, builder.getIntegerType(bits)),
-                        dynamic.empty() ? Value() : dynamic.front());
+  return IotaOp::create(
+      builder, RankedTensorType::get(shape, builder.getIntegerType(bits)),
+      dynamic.empty() ? Value() : dynamic.front());
 }
 
 /// From 32 bits where those should do, as not every GPU has more.
 Value MapMaker::readIndex(unsigned loop) {
   bool isLong = getConstantIntValue(sizes[loop]).value_or(0) > INT32_MAX;
-  Value number = read(getIota(sizes[loop], isLong ? 64 : 32),
-                      AffineMap::get(sizes.size(), 0, builder.getAffineDimExpr(loop)));
+  Value number =
+      read(getIota(sizes[loop], isLong ? 64 : 32),
+           AffineMap::get(sizes.size(), 0, builder.getAffineDimExpr(loop)));
   return Expr(body, number).convert<arith::ExtUIOp>(body.getI64Type());
 }
 
 /// A size is the last of the numbers up to it.
 Value MapMaker::readSize(Value size) {
-  Value numbers = getIota(affine::makeComposedFoldedAffineApply(
-      builder, op->getLoc(), builder.getAffineSymbolExpr(0) + 1, {size}), 64);
+  Value numbers = getIota(
+      affine::makeComposedFoldedAffineApply(
+          builder, op->getLoc(), builder.getAffineSymbolExpr(0) + 1, {size}),
+      64);
   return read(
       SliceOp::create(builder, numbers, OpFoldResult(size),
                       OpFoldResult(builder.getIndexAttr(1)), int64_t{1}),

@@ -148,7 +148,8 @@ static LogicalResult raiseFunction(func::FuncOp function) {
       stripQuantizedTypes(function);
   bool hasChanged = false;
   // Listed first, as asking for a size may move a later op.
-  for (Operation *op : llvm::to_vector(llvm::make_pointer_range(function.front()))) {
+  for (Operation *op :
+       llvm::to_vector(llvm::make_pointer_range(function.front()))) {
     Raised values = raise(op, quantized.lookup(op));
     if (failed(values))
       return failure();

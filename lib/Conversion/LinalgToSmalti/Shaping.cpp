@@ -109,9 +109,11 @@ static Raised raise(ImplicitLocOpBuilder &builder, arith::ConstantOp op) {
                       << "' has " << data.size()
                       << " bytes, and its type needs " << bytes;
   return only(arith::ConstantOp::create(
-      builder, type.getElementType().isInteger(1)
-                   ? DenseElementsAttr::get(type, ArrayRef(SmallVector<bool>(data.begin(), data.end())))
-                   : DenseElementsAttr::getFromRawBuffer(type, data)));
+      builder,
+      type.getElementType().isInteger(1)
+          ? DenseElementsAttr::get(
+                type, ArrayRef(SmallVector<bool>(data.begin(), data.end())))
+          : DenseElementsAttr::getFromRawBuffer(type, data)));
 }
 
 static Raised raise(ImplicitLocOpBuilder &builder, cf::AssertOp op) {
@@ -144,10 +146,12 @@ static Raised raiseSize(ImplicitLocOpBuilder &builder, Operation *op) {
       getConstantIntValue(op->getOperand(1)).value_or(0) <= 0)
     return refuse(op) << "it must divide a size by a constant above 0";
   // These agree with floordiv and mod only from 0 up.
-  if (isa<arith::DivSIOp, arith::DivUIOp, arith::CeilDivUIOp, arith::RemSIOp, arith::RemUIOp>(op) &&
+  if (isa<arith::DivSIOp, arith::DivUIOp, arith::CeilDivUIOp, arith::RemSIOp,
+          arith::RemUIOp>(op) &&
       !op->getOperand(0).getDefiningOp<tensor::DimOp>())
-    plan::RequireOp::create(builder, arith::ConstantIndexOp::create(builder, 0), op->getOperand(0),
-                            "the least that a divided size may be", /*at_most=*/true);
+    plan::RequireOp::create(
+        builder, arith::ConstantIndexOp::create(builder, 0), op->getOperand(0),
+        "the least that a divided size may be", /*at_most=*/true);
   return only(getValueOrCreateConstantIndexOp(
       builder, op->getLoc(),
       affine::makeComposedFoldedAffineApply(
@@ -178,13 +182,15 @@ LogicalResult smalti::checkSizeFormulas(func::FuncOp function) {
     if (op.getNumResults() != 1 || !op.getResult(0).getType().isIndex())
       continue;
     bool nests = !isa<arith::AddIOp, arith::SubIOp>(op) &&
-                 !(isa<arith::MulIOp>(op) && llvm::any_of(op.getOperands(), [](Value factor) {
+                 !(isa<arith::MulIOp>(op) &&
+                   llvm::any_of(op.getOperands(), [](Value factor) {
                      return getConstantIntValue(factor).has_value();
                    }));
     if (auto apply = dyn_cast<affine::AffineApplyOp>(op)) {
       nests = !apply.getMap().getResult(0).isPureAffine();
       apply.getMap().getResult(0).walk([&](AffineExpr part) {
-        nests |= isa<AffineBinaryOpExpr>(part) && part.getKind() > AffineExprKind::Mul;
+        nests |= isa<AffineBinaryOpExpr>(part) &&
+                 part.getKind() > AffineExprKind::Mul;
       });
     }
     unsigned depth = 0;

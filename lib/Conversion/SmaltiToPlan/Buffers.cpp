@@ -46,7 +46,9 @@ static void prepareParts(ConcatOp op) {
   for (OpOperand &part : op.getPartsMutable()) {
     Operation *map = part.get().getDefiningOp();
     // Its kernel takes two more sizes: where it starts, and the whole length.
-    if (!findWhole(map) || countKernelArguments(map, SmallVector<Value>(map->getOperands())) + 2 > kMaxKernelArguments)
+    if (!findWhole(map) ||
+        countKernelArguments(map, SmallVector<Value>(map->getOperands())) + 2 >
+            kMaxKernelArguments)
       part.set(buildCopy(builder, part.get(), part.get().getType()));
   }
   for (Value part : op.getParts())

@@ -37,10 +37,12 @@ Value smalti::materialize(ImplicitLocOpBuilder &builder, AffineExpr size,
 static bool dividesProduct(AffineExpr size) {
   bool found = false;
   size.walk([&](AffineExpr part) {
-    if (auto binary = dyn_cast<AffineBinaryOpExpr>(part); binary && part.getKind() > AffineExprKind::Mul)
+    if (auto binary = dyn_cast<AffineBinaryOpExpr>(part);
+        binary && part.getKind() > AffineExprKind::Mul)
       binary.getLHS().walk([&](AffineExpr term) {
-        found |= term.getKind() == AffineExprKind::Mul &&
-                 !isa<AffineConstantExpr>(cast<AffineBinaryOpExpr>(term).getRHS());
+        found |=
+            term.getKind() == AffineExprKind::Mul &&
+            !isa<AffineConstantExpr>(cast<AffineBinaryOpExpr>(term).getRHS());
       });
   });
   return found;
@@ -55,7 +57,8 @@ public:
   /// With `takesSymbols`, the kernel works its sizes out itself, and so knows
   /// what divides them. Otherwise it takes each whole.
   Outliner(Location loc, const SymbolicSizes &sizes, bool takesSymbols)
-      : builder(loc, loc.getContext()), sizes(sizes), takesSymbols(takesSymbols) {}
+      : builder(loc, loc.getContext()), sizes(sizes),
+        takesSymbols(takesSymbols) {}
 
   KernelUse outline(FormOp op, const Part &part) {
     use.kernel =
@@ -88,7 +91,9 @@ public:
 
 private:
   void addSize(AffineExpr size) {
-    if (!renumbered.try_emplace(size, builder.getAffineSymbolExpr(use.sizes.size())).second)
+    if (!renumbered
+             .try_emplace(size, builder.getAffineSymbolExpr(use.sizes.size()))
+             .second)
       return;
     use.sizes.push_back(size);
     body->addArgument(builder.getIndexType(), builder.getLoc());
@@ -158,10 +163,12 @@ private:
 
 KernelUse KernelLibrary::getKernel(FormOp op, const SymbolicSizes &sizes,
                                    const Part &part) {
-  KernelUse use = Outliner(op.getLoc(), sizes, /*takesSymbols=*/true).outline(op, part);
+  KernelUse use =
+      Outliner(op.getLoc(), sizes, /*takesSymbols=*/true).outline(op, part);
   if (use.tensors.size() + use.sizes.size() > kMaxKernelArguments) {
     use.kernel.erase();
-    use = Outliner(op.getLoc(), sizes, /*takesSymbols=*/false).outline(op, part);
+    use =
+        Outliner(op.getLoc(), sizes, /*takesSymbols=*/false).outline(op, part);
   }
   std::string text;
   llvm::raw_string_ostream stream(text);

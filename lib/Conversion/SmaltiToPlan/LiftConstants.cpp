@@ -40,7 +40,8 @@ static void lift(ContractionOp op, arith::ConstantOp constant) {
 }
 
 static bool isFull(ContractionOp op) {
-  return countKernelArguments(op, SmallVector<Value>(op->getOperands())) >= kMaxKernelArguments;
+  return countKernelArguments(op, SmallVector<Value>(op->getOperands())) >=
+         kMaxKernelArguments;
 }
 
 void smalti::liftConstants(func::FuncOp function) {

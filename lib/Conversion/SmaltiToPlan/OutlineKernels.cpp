@@ -146,8 +146,8 @@ private:
       require(-size, size * 0, "the negated size of a slice of" + place,
               /*atMost=*/true);
       // 0 for an empty slice, which may start anywhere, and otherwise 1.
-AffineExpr any = size.ceilDiv(kMaxElements);
-require(-first * any, size * 0, "the reach of a slice before" + place,
+      AffineExpr any = size.ceilDiv(kMaxElements);
+      require(-first * any, size * 0, "the reach of a slice before" + place,
               /*atMost=*/true);
       require((last + 1) * any, extent, "the end of a slice of" + place,
               /*atMost=*/true);
@@ -215,7 +215,8 @@ require(-first * any, size * 0, "the reach of a slice before" + place,
     // A part or a row has no buffer whose allocation would refuse its size.
     for (AffineExpr size : loops)
       if (subtracts(size))
-        require(size * 0, size, "the least that a size may be", /*atMost=*/true);
+        require(size * 0, size, "the least that a size may be",
+                /*atMost=*/true);
     for (auto [index, tensor] : llvm::enumerate(op.getInputs()))
       requireShape(tensor, op.getInputLayout(index), loops);
     Value result = op->getResult(0);
@@ -250,7 +251,10 @@ require(-first * any, size * 0, "the reach of a slice before" + place,
         builder, use.kernel.getSymName(),
         llvm::map_to_vector(
             use.tensors, [&](Value tensor) { return buffers.lookup(tensor); }),
-        llvm::map_to_vector(use.sizes, [&](AffineExpr size) { return materialize(builder, size, symbols); }),
+        llvm::map_to_vector(use.sizes,
+                            [&](AffineExpr size) {
+                              return materialize(builder, size, symbols);
+                            }),
         buffers[result], findStage(result));
   }
 
@@ -291,8 +295,10 @@ require(-first * any, size * 0, "the reach of a slice before" + place,
       return;
     // Kernels that run at load would not wait for a guard.
     if (isa<AffineConstantExpr>(size) && isa<AffineConstantExpr>(expected)) {
-      emitError(builder.getLoc()) << "the sizes do not fit together: " << what << " is "
-          << debugString(size) << ", but must be " << (atMost ? "at most " : "") << debugString(expected);
+      emitError(builder.getLoc())
+          << "the sizes do not fit together: " << what << " is "
+          << debugString(size) << ", but must be " << (atMost ? "at most " : "")
+          << debugString(expected);
       isValid = false;
     }
     Value actual = materialize(builder, size, symbols);

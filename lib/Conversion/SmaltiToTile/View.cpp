@@ -46,7 +46,8 @@ void Tile::forEachElement(function_ref<void(ArrayRef<int64_t>)> visit) const {
 }
 
 Index smalti::countDigits(Layout::Factor factor, ArrayRef<Index> sizes) {
-  return factor.isOuter() ? sizes[factor.dim].ceilDiv(factor.divisor) : factor.block;
+  return factor.isOuter() ? sizes[factor.dim].ceilDiv(factor.divisor)
+                          : factor.block;
 }
 
 View View::get(Value memory, ShapedType type, const Layout &layout,

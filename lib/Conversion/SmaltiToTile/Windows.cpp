@@ -96,7 +96,8 @@ private:
       return get(iota.getSize());
     if (auto gather = tensor.getDefiningOp<GatherOp>()) {
       Indices shape = getShape(gather.getSource());
-return replaceAxis(shape, gather.getAxis(), getShape(gather.getIndices()));
+      return replaceAxis(shape, gather.getAxis(),
+                         getShape(gather.getIndices()));
     }
     auto type = cast<ShapedType>(tensor.getType());
     auto sized = tensor.getDefiningOp<SizedOp>();

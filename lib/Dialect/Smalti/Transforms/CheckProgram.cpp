@@ -102,10 +102,12 @@ static LogicalResult checkBodies(Operation &form) {
     for (Operation &op : region.front().without_terminator()) {
       bool isFunction = isa<math::MathDialect>(op.getDialect()) &&
                         !isa<math::AbsFOp, math::FmaOp, math::RoundEvenOp>(op);
-      if (!isa<ReduceOp>(op) && (!reference::ScalarEvaluator::canRun(&op) ||
-                                 (isFunction && !op.getResultTypes()[0].isF32())))
+      if (!isa<ReduceOp>(op) &&
+          (!reference::ScalarEvaluator::canRun(&op) ||
+           (isFunction && !op.getResultTypes()[0].isF32())))
         return op.emitError() << "cannot compile '" << op.getName()
-                              << "': Smalti has no such op on elements of " << op.getResultTypes()[0];
+                              << "': Smalti has no such op on elements of "
+                              << op.getResultTypes()[0];
     }
   }
   return success();

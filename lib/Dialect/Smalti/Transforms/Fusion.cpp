@@ -32,7 +32,8 @@ std::optional<Body> Body::reindexed(AffineMap index) const {
   Body body = *this;
   for (Indexed &input : body.inputs) {
     input.map = composeIndexing(input.map, index);
-    if (!Layout::fromMap(input.map) || !canIndex(input.tensor.getType(), input.map))
+    if (!Layout::fromMap(input.map) ||
+        !canIndex(input.tensor.getType(), input.map))
       return std::nullopt;
   }
   return body;
@@ -76,16 +77,19 @@ static bool clashes(Indexed input, ArrayRef<int64_t> sizes) {
       });
 }
 
-bool FusedBody::fits(FormOp op, Value dropped, ArrayRef<OpFoldResult> loops) const {
+bool FusedBody::fits(FormOp op, Value dropped,
+                     ArrayRef<OpFoldResult> loops) const {
   auto [sizes, operands] = decomposeMixedValues(loops);
   SmallVector<Value> tensors = getTensors();
   llvm::append_range(tensors, op.getInputs());
-  if (const auto *own = llvm::find(llvm::drop_begin(tensors, inputs.size()), dropped);
+  if (const auto *own =
+          llvm::find(llvm::drop_begin(tensors, inputs.size()), dropped);
       own != tensors.end())
     tensors.erase(own);
   operands.append(tensors);
   return countKernelArguments(op, operands) <= kMaxKernelArguments &&
-         llvm::count_if(SetVector<Value>(llvm::from_range, tensors), isTexture) <= kMaxTextures &&
+         llvm::count_if(SetVector<Value>(llvm::from_range, tensors),
+                        isTexture) <= kMaxTextures &&
          producer.front().getOperations().size() +
                  consumer.front().getOperations().size() <=
              kMaxBodyOps &&
@@ -129,7 +133,8 @@ void smalti::requireFit(FormOp producer, FormOp consumer, unsigned position) {
   Layout written = producer.getResultLayout(),
          read = consumer.getInputLayout(position);
   for (auto [made, given, declared] :
-       llvm::zip_equal(written.getFactors(), read.getFactors(), producer.getResultType().getShape())) {
+       llvm::zip_equal(written.getFactors(), read.getFactors(),
+                       producer.getResultType().getShape())) {
     // Along an axis of map 0, any static extent will do.
     Layout::Factor wanted = given;
     if (wanted.dim == Layout::kNoDim && declared > 0)

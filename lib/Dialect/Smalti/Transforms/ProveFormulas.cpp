@@ -86,7 +86,8 @@ using Slopes = std::array<double, 2>;
 
 /// How `value` moves with the region's one or two arguments, where nothing
 /// rounds or clamps. It is only a guess for the trials to judge.
-static std::optional<Slopes> guessSlopes(Value value, const DenseMap<Value, std::optional<Slopes>> &known) {
+static std::optional<Slopes>
+guessSlopes(Value value, const DenseMap<Value, std::optional<Slopes>> &known) {
   if (auto argument = dyn_cast<BlockArgument>(value))
     return Slopes{double(argument.getArgNumber() == 0),
                   double(argument.getArgNumber() == 1)};

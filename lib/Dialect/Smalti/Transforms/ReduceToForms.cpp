@@ -129,7 +129,9 @@ static size_t countGathers(Value tensor) {
   while (auto slice = tensor.getDefiningOp<SliceOp>())
     tensor = slice.getSource();
   auto gather = tensor.getDefiningOp<GatherOp>();
-  return gather ? 1 + countGathers(gather.getSource()) + countGathers(gather.getIndices()) : 0;
+  return gather ? 1 + countGathers(gather.getSource()) +
+                      countGathers(gather.getIndices())
+                : 0;
 }
 
 /// Stores a window for a user that cannot read through it.
@@ -142,7 +144,8 @@ static void copyWindows(Operation *op) {
   for (OpOperand &operand : op->getOpOperands()) {
     Value tensor = operand.get();
     ImplicitLocOpBuilder builder(tensor.getLoc(), op);
-    if (isWindow(tensor) && !(form && form.readsWindows(operand.getOperandNumber())))
+    if (isWindow(tensor) &&
+        !(form && form.readsWindows(operand.getOperandNumber())))
       operand.set(buildCopy(builder, tensor, tensor.getType()));
   }
 }
@@ -164,7 +167,8 @@ namespace {
 struct ReduceToForms : smalti::impl::ReduceToFormsBase<ReduceToForms> {
   void runOnOperation() override {
     for (auto function : getOperation().getOps<func::FuncOp>()) {
-      for (Operation *op : llvm::to_vector(llvm::make_pointer_range(function.getOps()))) {
+      for (Operation *op :
+           llvm::to_vector(llvm::make_pointer_range(function.getOps()))) {
         if (SmallVector<Value> results = reduceAny(op); !results.empty()) {
           op->replaceAllUsesWith(results);
           op->erase();

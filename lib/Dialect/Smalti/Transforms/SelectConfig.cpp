@@ -46,7 +46,9 @@ SmallVector<ProblemSize> smalti::listPlannedSizes(ContractionOp op,
     limits = kSoftwareRows;
   // In attention, N or K is M.
   Sizes loops = cast<FormOp>(*op).getSizes();
-  auto isM = [&](unsigned dim) { return !target.isCpu() && isSameSize(loops[dim], loops[op.getDimM()]); };
+  auto isM = [&](unsigned dim) {
+    return !target.isCpu() && isSameSize(loops[dim], loops[op.getDimM()]);
+  };
   for (int64_t rows : llvm::reverse(limits)) {
     ProblemSize &size = sizes.emplace_back(op);
     size.m = rows;

@@ -116,8 +116,9 @@ bool smalti::subtracts(AffineExpr expr) {
 }
 
 AffineExpr smalti::substitute(AffineMap map, ArrayRef<AffineExpr> operands) {
-  return map.getResult(0).replaceDimsAndSymbols(operands.take_front(map.getNumDims()),
-                                                operands.drop_front(map.getNumDims()));
+  return map.getResult(0).replaceDimsAndSymbols(
+      operands.take_front(map.getNumDims()),
+      operands.drop_front(map.getNumDims()));
 }
 
 bool smalti::isSameSize(OpFoldResult a, OpFoldResult b) {
@@ -156,7 +157,8 @@ size_t smalti::countKernelArguments(Operation *user, ArrayRef<Value> operands) {
     for (Value operand : needed[next].getDefiningOp()->getOperands()) {
       needed.insert(operand);
       if (isa<TensorType>(operand.getType()) && !isWindow(operand))
-        needed.insert_range(decomposeMixedValues(getSizes(builder, operand)).second);
+        needed.insert_range(
+            decomposeMixedValues(getSizes(builder, operand)).second);
     }
   }
   return needed.size() - llvm::count_if(needed, isWindow);

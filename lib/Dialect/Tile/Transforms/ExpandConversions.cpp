@@ -202,9 +202,11 @@ static bool isAtRisk(arith::SelectOp op, plan::TargetAttr target) {
   if (!type || target.isCpu())
     return type && type.getWidth() < 32;
   auto compare = op.getCondition().getDefiningOp<arith::CmpFOp>();
-  return type.isF32() && compare && llvm::all_of(op->getOperands().drop_front(), [&](Value choice) {
-    return llvm::is_contained(compare.getOperands(), choice) && !matchPattern(choice, m_Constant());
-  });
+  return type.isF32() && compare &&
+         llvm::all_of(op->getOperands().drop_front(), [&](Value choice) {
+           return llvm::is_contained(compare.getOperands(), choice) &&
+                  !matchPattern(choice, m_Constant());
+         });
 }
 
 static Value selectBits(ImplicitLocOpBuilder &builder, arith::SelectOp op) {

@@ -274,7 +274,8 @@ static void expandEach(plan::VariantOp variant,
 
 /// No device's own minimum or maximum has both NaN and -0 as MLIR does.
 static void expandExtreme(arith::ArithFastMathInterface op) {
-  if (auto flags = op.getFastMathFlagsAttr(); flags && bitEnumContainsAny(flags.getValue(), arith::FastMathFlags::nnan))
+  if (auto flags = op.getFastMathFlagsAttr();
+      flags && bitEnumContainsAny(flags.getValue(), arith::FastMathFlags::nnan))
     return;
   ImplicitLocOpBuilder builder(op.getLoc(), op);
   if (Value value = chooseExtreme(builder, op, op->getOperands()))
