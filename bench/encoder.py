@@ -51,6 +51,14 @@ print(time.perf_counter() - start)"""
 RUN_FILE = """
 import smalti
 smalti.load(path, threads=threads).main(*np.load(feeds).values())"""
+RUN_IN_C = """
+import resource, subprocess
+command = ["run_module", path, "cpu", path + ".out"]
+for name, array in np.load(feeds).items():
+    array.tofile(path + name)
+    command += ["x".join(map(str, array.shape)), path + name]
+subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024)"""
 RUN_PEER = """
 import onnxruntime
 options = onnxruntime.SessionOptions()
@@ -172,7 +180,8 @@ def measure_start(path: Path, settings: Settings) -> list[str]:
         return float(subprocess.check_output(list(map(str, command)), env=environment))
 
     seconds = [measure(OPEN_SESSION, path), measure(OPEN_SESSION, path), measure(LOAD_FILE, saved)]
-    peaks = [measure(RUN_FILE + PRINT_PEAK, saved), measure(RUN_PEER + PRINT_PEAK, path)]
+    peaks = [measure(RUN_IN_C, saved), measure(RUN_FILE + PRINT_PEAK, saved)]
+    peaks.append(measure(RUN_PEER + PRINT_PEAK, path))
     return [*(f"{time:.2f}" for time in seconds), *(f"{peak / 1e6:.0f}" for peak in peaks)]
 
 
@@ -189,8 +198,8 @@ def run(settings: Settings) -> None:
             compare_speed(form, path, settings)
         table = Table(
             "Seconds to open a session, cold and from the cache, and to load its .smalti file;\n"
-            "and the peak MB of a Python process that runs that file, or ONNX Runtime, once.",
-            *("Model", "Cold", "Cached", "File", "Smalti MB", "ORT MB"),
+            "and the peak MB of a process that runs that file once, or ONNX Runtime in Python.",
+            *("Model", "Cold", "Cached", "File", "From C", "From Python", "ORT"),
         )
         for form, path in paths.items():
             table.add(form, *measure_start(path, settings))

@@ -10,6 +10,7 @@ import decoder
 import encoder
 import interfaces
 import onnx_calls
+import scaling
 import sizes
 import vulkan_elementwise
 import vulkan_encoder
@@ -26,6 +27,7 @@ SUITES: dict[str, Callable[[Settings], None]] = {
     "vulkan-sizes": sizes.run_vulkan,
     "vulkan-elementwise": vulkan_elementwise.run,
     "interfaces": interfaces.run,
+    "scaling": scaling.run,
     "onnx": onnx_calls.run,
     "encoder": encoder.run,
     "vulkan-encoder": vulkan_encoder.run,

@@ -17,8 +17,6 @@ VALIDATION = {
     "VK_KHRONOS_VALIDATION_REPORT_FLAGS": "error,warn",
     "VK_KHRONOS_VALIDATION_DEBUG_ACTION": ("VK_DBG_LAYER_ACTION_LOG_MSG,VK_DBG_LAYER_ACTION_BREAK"),
 }
-# Its result depends on which allocations are neighbours.
-NOT_BY_HEAP = "--gtest_filter=-*.RefusesOverlap/*"
 
 
 def count(report, status):
@@ -39,12 +37,8 @@ def main():
     report = output / "report.xml"
     suites = [
         *(
-            [build / "bin" / name, "--gtest_brief=1", f"--gtest_output=xml:{report}", *flags]
-            for name, *flags in (
-                ["smalti-unit-tests"],
-                ["smalti-asan-tests", NOT_BY_HEAP],
-                ["smalti-tsan-tests", NOT_BY_HEAP],
-            )
+            [build / "bin" / name, "--gtest_brief=1", f"--gtest_output=xml:{report}"]
+            for name in ("smalti-unit-tests", "smalti-asan-tests", "smalti-tsan-tests")
         ),
         [
             "lit",

@@ -127,12 +127,17 @@ static llvm::Expected<std::string> link(llvm::Module &module,
   machine.addPassesToEmitFile(passes, objectStream, nullptr,
                               llvm::CodeGenFileType::ObjectFile);
   passes.run(module);
-  if (llvm::Error error =
-          llvm::writeToOutput(objectPath, [&](raw_ostream &out) {
-            out << object;
-            return llvm::Error::success();
-          }))
-    return error;
+  std::error_code error;
+  llvm::raw_fd_ostream file(objectPath, error);
+  if (!error) {
+    file << object;
+    file.close();
+    error = file.error();
+    // A stream that keeps its error aborts the process.
+    file.clear_error();
+  }
+  if (error)
+    return llvm::createFileError(objectPath, error);
 
   // lld keeps its state in globals.
   static std::mutex mutex;

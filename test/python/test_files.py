@@ -3,6 +3,7 @@
 import codecs
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -168,6 +169,12 @@ resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
 module.save({str(path)!r})"""
     assert f"cannot write {path}: File too large" in run(sys.executable, "-c", script, status=1)
     assert path.read_bytes() == OLD
+
+
+def test_a_full_disk_is_an_error_when_linking():
+    script = f"import smalti; smalti.compile({PROGRAM.read_text()!r}, cache=False)"
+    error = run(*FULL_DISK, sys.executable, "-Bc", script, status=1)
+    assert re.search("Error: .*cannot link the kernels: .*File too large", error)
 
 
 def test_a_full_disk_leaves_the_old_tuning(tmp_path):

@@ -155,7 +155,11 @@ TEST_P(Runtime, LoadsByPath) {
 
 TEST_P(Runtime, RefusesOverlap) {
   Product product(4, 4);
-  product.output.data = &product.rhs.back();
+  // With room after the rhs, so that the output reaches no other allocation.
+  size_t count = product.rhs.size();
+  product.rhs.resize(2 * count);
+  product.inputs[1].data = product.rhs.data();
+  product.output.data = &product.rhs[count - 1];
   EXPECT_TRUE(isRefused(product.invoke(call), "overlaps input 1"));
   moveToDevice(product.inputs[0]);
   product.output = product.inputs[0];
