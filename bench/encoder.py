@@ -20,7 +20,7 @@ from harness import Array, Settings, Table, Timer, host_timer, time_in_turn
 import smalti.onnx
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
-PACKAGES = ["huggingface_hub", "onnx", "onnx_ir", "onnxruntime", "tokenizers"]
+PACKAGES = ["huggingface_hub", "onnx", "onnx_ir", "onnxruntime", "transformers"]
 # Sentences in a batch, and tokens in each. Peak memory is measured at the last.
 BATCHES = [(1, 16), (1, 48), (8, 32), (32, 64), (8, 128), (1, 384), (1, 128)]
 SENTENCES = [
@@ -79,14 +79,14 @@ def find_file(name: str) -> Path:
 
 def make_feeds(count: int, length: int) -> dict[str, Array]:
     """Running text, in which every other row is a quarter shorter and padded."""
-    from tokenizers import Tokenizer, Truncation
+    from transformers import PreTrainedTokenizerFast
 
-    tokenizer = Tokenizer.from_file(str(find_file("tokenizer.json"))).compile()
+    tokenizer = PreTrainedTokenizerFast(tokenizer_file=str(find_file("tokenizer.json")))
     ids = np.zeros((count, length), np.int64)
     for row in range(count):
         text = " ".join(np.roll(SENTENCES, -row).tolist() * (length // 100 + 1))
         kept = length - row % 2 * (length // 4)
-        ids[row, :kept] = tokenizer.encode(text, padding=None, truncation=Truncation(kept)).ids
+        ids[row, :kept] = tokenizer.encode(text, truncation=True, max_length=kept)
     return {"input_ids": ids, "attention_mask": np.sign(ids), "token_type_ids": ids * 0}
 
 

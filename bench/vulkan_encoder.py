@@ -97,7 +97,7 @@ def measure_start(path: Path) -> list[str]:
 
 
 def run(settings: Settings) -> None:
-    missing = [name for name in [*encoder.PACKAGES, "torch", "transformers"] if not find_spec(name)]
+    missing = [name for name in [*encoder.PACKAGES, "torch"] if not find_spec(name)]
     if missing or not importlib.import_module("torch").cuda.is_available():
         print(f"\nThe encoder is left out on Vulkan: it needs {', '.join(missing) or 'CUDA'}.")
         return

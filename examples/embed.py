@@ -1,13 +1,13 @@
 """Embeds sentences with an ONNX encoder, and prints how alike they are.
 
-Needs `pip install onnx 'tokenizers>=1' huggingface_hub`.
+Needs `pip install onnx transformers`.
 """
 
 import argparse
 from pathlib import Path
 
 import numpy as np
-from tokenizers import Padding, Tokenizer
+from transformers import PreTrainedTokenizerFast
 
 import smalti.onnx
 
@@ -34,13 +34,10 @@ def find(name: str) -> str:
     return str(hf_hub_download(arguments.model, name))
 
 
-tokenizer = Tokenizer.from_file(find("tokenizer.json")).compile()
-encodings = tokenizer.encode_batch(arguments.sentences, padding=Padding())
-tokens = {
-    "input_ids": np.array([encoding.ids for encoding in encodings]),
-    "attention_mask": np.array([encoding.attention_mask for encoding in encodings]),
-    "token_type_ids": np.array([encoding.type_ids for encoding in encodings]),
-}
+tokenizer = PreTrainedTokenizerFast(tokenizer_file=find("tokenizer.json"), pad_token="[PAD]")
+tokens = tokenizer(
+    arguments.sentences, padding=True, return_token_type_ids=True, return_tensors="np"
+)
 
 session = smalti.onnx.InferenceSession(find(arguments.file), arguments.device)
 states = session.run(None, {port.name: tokens[port.name] for port in session.get_inputs()})[0]

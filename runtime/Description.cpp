@@ -1,21 +1,13 @@
 #include "Description.h"
 
+#include "Text.h"
 #include "format/Module_generated.h"
 #include "smalti/error.hpp"
-
-#include <flatbuffers/util.h>
 
 #include <vector>
 
 using namespace smalti;
 using namespace smalti::runtime;
-
-static std::string quote(const std::string &text) {
-  std::string quoted;
-  flatbuffers::EscapeString(text.data(), text.size(), &quoted,
-                            /*allow_non_utf8=*/true, /*natural_utf8=*/false);
-  return quoted;
-}
 
 static std::string join(const std::vector<std::string> &items,
                         const char *separator) {
@@ -30,12 +22,14 @@ std::string Description::toJson() const {
   featureLines.reserve(features.size());
   limitLines.reserve(limits.size());
   for (const std::string &feature : features)
-    featureLines.push_back("\n    " + quote(feature));
+    featureLines.push_back("\n    " + quoteJson(feature));
   for (const auto &[name, value] : limits)
-    limitLines.push_back("\n    " + quote(name) + ": " + std::to_string(value));
-  return "{\n  \"kind\": " + quote(kind) + ",\n  \"model\": " + quote(model) +
-         ",\n  \"features\": [" + join(featureLines, ",") +
-         "\n  ],\n  \"limits\": {" + join(limitLines, ",") + "\n  }\n}\n";
+    limitLines.push_back("\n    " + quoteJson(name) + ": " +
+                         std::to_string(value));
+  return "{\n  \"kind\": " + quoteJson(kind) +
+         ",\n  \"model\": " + quoteJson(model) + ",\n  \"features\": [" +
+         join(featureLines, ",") + "\n  ],\n  \"limits\": {" +
+         join(limitLines, ",") + "\n  }\n}\n";
 }
 
 void Description::checkCanRun(const format::Module &module) const {

@@ -146,8 +146,6 @@ def list_anchors(page):
 
 @pytest.mark.parametrize("page", MANUAL + REFERENCE, ids=lambda page: page.stem)
 def test_links(page):
-    if page.stem == "api" and "profiles" not in list_anchors(page.with_stem("tools")):
-        pytest.xfail("tools.md has no section on profiles")
     prose = re.sub("`.*?`", "", BLOCK.sub("", page.read_text()))
     for path, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", prose):
         target = page.parent / (path or page.name)

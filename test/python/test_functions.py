@@ -91,6 +91,7 @@ EXTREMES = {
     "arith.maxnumf %a, %b": lambda a, b: np.where(np.isnan(a) | is_below(a, b), b, a),
     "arith.minimumf %a, %b": lambda a, b: np.where(np.isnan(b) | is_below(b, a), b, a),
     "arith.select %above, %a, %b": lambda a, b: np.where(a > b, a, b),
+    "arith.select %stored, %a, %b": lambda a, b: np.where(a >= b, a, b),
     "arith.select %not_below, %a, %b": lambda a, b: np.where(a >= b, a, b),
 }
 
@@ -109,6 +110,9 @@ def test_a_choice_keeps_nan_and_the_sign_of_zero(target, op):
             %b = arith.extf %right : f16 to f32
             %above = arith.cmpf ogt, %a, %b : f32
             %not_below = arith.cmpf oge, %a, %b : f32
+            %byte = arith.extui %not_below : i1 to i8
+            %zero = arith.constant 0 : i8
+            %stored = arith.cmpi ne, %byte, %zero : i8
             %chosen = {op} : f32
             smalti.yield %chosen : f32
         }} -> {floats}"""

@@ -214,8 +214,9 @@ private:
                << "expected a size from 0 to 2^44, not " << constant.getValue();
     // A part or a row has no buffer whose allocation would refuse its size.
     for (AffineExpr size : loops)
-      if (subtracts(size))
-        require(size * 0, size, "the least that a size may be",
+      if (auto map = dyn_cast<MapOp>(*op);
+          subtracts(size) && map && (map.getRows() || findWhole(op)))
+        require(-size, size * 0, "the negation of a size",
                 /*atMost=*/true);
     for (auto [index, tensor] : llvm::enumerate(op.getInputs()))
       requireShape(tensor, op.getInputLayout(index), loops);

@@ -201,12 +201,14 @@ static bool isAtRisk(arith::SelectOp op, plan::TargetAttr target) {
   auto type = dyn_cast<FloatType>(getElementTypeOrSelf(op.getType()));
   if (!type || target.isCpu())
     return type && type.getWidth() < 32;
-  auto compare = op.getCondition().getDefiningOp<arith::CmpFOp>();
-  return type.isF32() && compare &&
-         llvm::all_of(op->getOperands().drop_front(), [&](Value choice) {
-           return llvm::is_contained(compare.getOperands(), choice) &&
-                  !matchPattern(choice, m_Constant());
-         });
+  Value a = op.getTrueValue(), b = op.getFalseValue();
+  if (!type.isF32() || matchPattern(a, m_Constant()) ||
+      matchPattern(b, m_Constant()))
+    return false;
+  return llvm::any_of(a.getUsers(), [&](Operation *user) {
+    return isa<arith::CmpFOp>(user) &&
+           llvm::is_contained(user->getOperands(), b);
+  });
 }
 
 static Value selectBits(ImplicitLocOpBuilder &builder, arith::SelectOp op) {
