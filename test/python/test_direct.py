@@ -60,6 +60,27 @@ def test_an_infinity_stays_out_of_other_sums():
     assert_same(result, np.float32([[37, 37, np.inf, 37, 37], [np.inf] * 5])[[0, 1, 0]])
 
 
+@pytest.mark.parametrize("element", ["f8E4M3FN", "f4E2M1FN"])
+def test_small_floats_from_one_ragged_trip_take_another_kernel(element):
+    """NVIDIA's shader compiler crashes on the direct one."""
+    depth = get_shape()[2] + 1
+    lhs, rhs = f"tensor<32x{depth}xf16>", f"tensor<{depth}x138xf16>"
+    result = f"tensor<32x138x{element}>"
+    source = f"""
+        func.func @main(%x: {lhs}, %w: {rhs} {{smalti.weight}}) -> {result} {{
+          %scale = arith.constant dense<{depth}.0> : tensor<f32>
+          %q = smalti.quantization scale(%scale : tensor<f32>)
+          %y = smalti.matmul %x, %w to %q : {lhs}, {rhs} -> {result}
+          return %y : {result}
+        }}"""
+    x, w = np.ones((32, depth), np.float16), np.ones((depth, 138), np.float16)
+    main = smalti.compile(source, "vulkan").main
+    assert DIRECT not in main.explain(x, w)
+    assert (main(x, w).astype(np.float32) == 1).all()
+    with pytest.raises(smalti.Error, match="a driver crashes"):
+        smalti.compile(source, "vulkan", config=f'family = "{DIRECT}"')
+
+
 def test_only_calls_of_many_rows_pack_them():
     rng = np.random.default_rng(0)
     rhs = Operand(exact_values(rng, (96, 40), "f16"), source="weight")

@@ -101,13 +101,16 @@ def is_below(a, b):
 
 
 @pytest.mark.parametrize("op", EXTREMES)
-def test_a_choice_keeps_nan_and_the_sign_of_zero(target, op):
-    halves, floats, same = tensor([36], "f16"), tensor([36], "f32"), "affine_map<(i) -> (i)>"
-    body = f"""%y = smalti.map [36] ins(%0, %1 : {halves}, {halves})
+@pytest.mark.parametrize(
+    ("element", "dtype", "cast"), [("f16", np.float16, "extf"), ("f32", np.float32, "bitcast")]
+)
+def test_a_choice_keeps_nan_and_the_sign_of_zero(target, op, element, dtype, cast):
+    given, floats, same = tensor([36], element), tensor([36], "f32"), "affine_map<(i) -> (i)>"
+    body = f"""%y = smalti.map [36] ins(%0, %1 : {given}, {given})
             indexing [{same}, {same}, {same}] {{
-        ^bb0(%left: f16, %right: f16):
-            %a = arith.extf %left : f16 to f32
-            %b = arith.extf %right : f16 to f32
+        ^bb0(%left: {element}, %right: {element}):
+            %a = arith.{cast} %left : {element} to f32
+            %b = arith.{cast} %right : {element} to f32
             %above = arith.cmpf ogt, %a, %b : f32
             %not_below = arith.cmpf oge, %a, %b : f32
             %byte = arith.extui %not_below : i1 to i8
@@ -116,9 +119,9 @@ def test_a_choice_keeps_nan_and_the_sign_of_zero(target, op):
             %chosen = {op} : f32
             smalti.yield %chosen : f32
         }} -> {floats}"""
-    values = np.array([0.0, -0.0, 1, -2, np.inf, np.nan], np.float16)
+    values = np.array([0.0, -0.0, 1, -2, np.inf, np.nan], dtype)
     a, b = (grid.ravel() for grid in np.meshgrid(values, values))
-    actual = target.compile(function([halves, halves], floats, body)).main(a, b)
+    actual = target.compile(function([given, given], floats, body)).main(a, b)
     expected = EXTREMES[op](a, b)
     np.testing.assert_array_equal(actual, expected)
     np.testing.assert_array_equal(

@@ -160,6 +160,19 @@ static bool paysToPack(ContractionOp op) {
           std::min(sizes[op.getDimM()], sizes[op.getDimN()]) >= kLargeSize);
 }
 
+/// NVIDIA's shader compiler crashes on a direct kernel that makes floats of 8
+/// bits or fewer, if all of K is one whole fragment and a part of another.
+static bool crashesDriver(ContractionOp op, ArrayRef<int64_t> shape) {
+  int64_t depth = op.getStaticSizes()[op.getDimK()];
+  bool makesSmallFloats = false;
+  op->walk([&](Operation *inner) {
+    for (Type type : inner->getResultTypes())
+      if (auto real = dyn_cast<FloatType>(getElementTypeOrSelf(type)))
+        makesSmallFloats |= real.getWidth() <= 8;
+  });
+  return makesSmallFloats && shape[2] < depth && depth < 2 * shape[2];
+}
+
 static std::pair<KernelFamily, std::string>
 chooseFamily(ContractionOp op, const ProblemSize &size, plan::TargetAttr target,
              ConfigAttr request) {
@@ -168,7 +181,9 @@ chooseFamily(ContractionOp op, const ProblemSize &size, plan::TargetAttr target,
   if (op.getFactorType(Side::Lhs) != op.getFactorType(Side::Rhs))
     types += " by " + debugString(op.getFactorType(Side::Rhs));
   bool isFree = request == ConfigAttr::getEmpty(op.getContext());
-  if (isFree && !findOrderedShape(op, shapes, target).empty() && paysToPack(op))
+  Sizes ordered = findOrderedShape(op, shapes, target);
+  if (isFree && !ordered.empty() && paysToPack(op) &&
+      !crashesDriver(op, ordered))
     return {KernelFamily::DirectMatrix,
             "the device's order of elements is known for matrices of " + types};
   if (isFree &&
@@ -204,6 +219,11 @@ static FailureOr<Sizes> chooseInstruction(ContractionOp op, KernelFamily family,
   if (shapes.front().empty())
     return emitError(op.getLoc())
            << "the device has no fragment-order for " << factor;
+  if (family == KernelFamily::DirectMatrix && crashesDriver(op, shapes.front()))
+    return emitError(op.getLoc())
+           << "cannot use " << request
+           << ": at this K, a driver crashes on results of 8-bit or 4-bit "
+              "floats";
   if (instruction.empty() || llvm::is_contained(shapes, instruction))
     return instruction.empty() ? shapes.front() : instruction;
   InFlightDiagnostic error = emitError(op.getLoc());

@@ -211,11 +211,17 @@ static bool isAtRisk(arith::SelectOp op, plan::TargetAttr target) {
   });
 }
 
-static Value selectBits(ImplicitLocOpBuilder &builder, arith::SelectOp op) {
-  Expr otherwise(builder, op.getFalseValue());
-  return otherwise.bits()
-      .replacedIf(op.getCondition(), Expr(builder, op.getTrueValue()).bits())
-      .bitcast(otherwise.getElementType());
+static Value selectBits(ImplicitLocOpBuilder &builder, arith::SelectOp op,
+                        plan::TargetAttr target) {
+  Type type = getElementTypeOrSelf(op.getType());
+  Expr chosen = Expr(builder, op.getTrueValue()).bits();
+  Expr otherwise = Expr(builder, op.getFalseValue()).bits();
+  if (target.isCpu())
+    return otherwise.replacedIf(op.getCondition(), chosen).bitcast(type);
+  // NVIDIA's compiler sees through a plain choice of the bits, too.
+  Expr change =
+      otherwise.like(0).replacedIf(op.getCondition(), chosen ^ otherwise);
+  return (otherwise ^ change).bitcast(type);
 }
 
 static void expand(Operation *op, plan::TargetAttr target) {
@@ -229,7 +235,7 @@ static void expand(Operation *op, plan::TargetAttr target) {
     expanded = expandFromInteger(builder, op, target);
   else if (auto select = dyn_cast<arith::SelectOp>(op);
            select && isAtRisk(select, target))
-    expanded = selectBits(builder, select);
+    expanded = selectBits(builder, select, target);
   else if (isa<math::RoundEvenOp>(op) &&
            (target.isCpu() ? target.has("x86_64") && !target.has("sse4.2")
                            : getElementTypeOrSelf(op->getResult(0)).isF64()))
