@@ -265,10 +265,12 @@ FailureOr<ScalarEvaluator> ScalarEvaluator::create(Region &region) {
     Step step{getCompute(&op),
               getDomain(&op),
               {},
-              isEstimate(&op) || isa<DivFOp>(op) ? op.getResult(0).getType()
-                                                 : nullptr,
+              isEstimate(&op) || isa<DivFOp, AddFOp, SubFOp>(op)
+                  ? op.getResult(0).getType()
+                  : nullptr,
               !isEstimate(&op),
-              isa<math::ExpOp, math::Exp2Op, math::ExpM1Op, math::PowFOp>(op)};
+              isa<math::ExpOp, math::Exp2Op, math::ExpM1Op, math::PowFOp>(op),
+              isa<AddFOp, SubFOp>(op)};
     if (!step.compute)
       return op.emitError()
              << "the reference cannot run '" << op.getName() << "'";
@@ -287,6 +289,9 @@ FailureOr<ScalarEvaluator> ScalarEvaluator::create(Region &region) {
 /// `bits` as far off as the step may be, towards `sign`.
 uint64_t ScalarEvaluator::Step::err(uint64_t bits, double sign) const {
   double value = toDouble(bits, estimated), error = 4 * kFunctionError;
+  if (isSum)
+    return fromDouble(value + (sign * getRoundingError(value, estimated)),
+                      estimated);
   if (!isPower)
     return fromDouble(value + (sign * error * std::abs(value)), estimated);
   // A power errs with its exponent, and may vanish near the subnormals.

@@ -80,6 +80,23 @@ def test_planted_faults_are_caught():
     assert not uncaught
 
 
+def test_the_check_allows_for_an_inexact_sum_that_cancels(tmp_path):
+    row, same = "tensor<640x100xf32>", "affine_map<(i, j) -> (i, j)>"
+    (tmp_path / "main.mlir").write_text(f"""
+        func.func @main(%x: {row}) -> {row} {{
+          %y = smalti.map [640, 100] ins(%x : {row}) indexing [{same}, {same}] rows [0, 1] {{
+          ^bb0(%a: f32):
+            %size = math.absf %a : f32
+            %sum = smalti.reduce add %size : f32
+            %moved = arith.addf %a, %sum : f32
+            %back = arith.subf %moved, %sum : f32
+            smalti.yield %back : f32
+          }} -> {row}
+          return %y : {row}
+        }}""")
+    subprocess.run(["smalti-run", tmp_path / "main.mlir", "--check"], check=True)
+
+
 def test_a_seed_gives_one_program():
     first, again = generate(7), generate(7)
     assert first.source == again.source != generate(8).source

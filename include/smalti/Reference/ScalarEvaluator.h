@@ -28,7 +28,8 @@ public:
   }
   /// How far the steps that a device may only estimate can move the result,
   /// which is a `type`. Unless the arguments `areExact`, a quotient counts too,
-  /// as it may waver where they only grow.
+  /// as it may waver where they only grow, and so does a sum's rounding, which
+  /// is all that is left where they cancel.
   double findEstimateSlack(ArrayRef<uint64_t> arguments, Type type,
                            bool areExact);
   /// Whether any run so far has had a step whose result a device may choose,
@@ -41,7 +42,7 @@ private:
     std::array<unsigned, 3> operands;
     /// The result's type, if a device may only estimate it.
     Type estimated;
-    bool isExact, isPower;
+    bool isExact, isPower, isSum;
 
     uint64_t err(uint64_t bits, double sign) const;
   };
