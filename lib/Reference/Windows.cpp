@@ -50,8 +50,12 @@ FailureOr<Tensor> reference::run(GatherOp op, const Frame &frame) {
     llvm::append_range(place, index.drop_front(axis + rank));
     return source[place];
   };
-  // A map may read just the diagonal of a result too large to store.
-  if (llvm::all_of(op->getUsers(),
+  // A map may read just the diagonal of a result too large to store. Any
+  // other is stored, since a chain of unstored ones doubles in cost at each
+  // link.
+  size_t stored = source.getElements().size() + indices.getElements().size();
+  if (static_cast<size_t>(ShapedType::getNumElements(shape)) > stored &&
+      llvm::all_of(op->getUsers(),
                    llvm::IsaPred<MapOp, GatherOp, tensor::DimOp>))
     return Tensor(source.getElementType(), shape, pick);
   Tensor result(source.getElementType(), shape);

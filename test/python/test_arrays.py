@@ -102,6 +102,10 @@ def test_outputs_that_are_refused():
 def test_pytorch(dtype):
     torch = pytest.importorskip("torch", reason="PyTorch is not installed")
     x = torch.arange(-6, 6).reshape(3, 4).to(getattr(torch, dtype))
+    try:
+        x.__dlpack__()
+    except RuntimeError as error:
+        pytest.skip(f"in PyTorch {torch.__version__}, {error}")
     assert_same(smalti.reorder(x.T, dtype=torch.float32), x.T.float().numpy())
     if "max_version" not in inspect.signature(torch.Tensor.__dlpack__).parameters:
         pytest.skip("this PyTorch is from before DLPack 1.0, so it cannot be `out`")

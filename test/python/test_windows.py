@@ -143,7 +143,7 @@ def test_a_start_may_come_from_a_huge_number(device):
 
 def test_a_long_chain_of_gathers(target):
     ids = tensor([16], "i32")
-    names = ["%0", *(f"%g{number}" for number in range(23)), "%y"]
+    names = ["%0", *(f"%g{number}" for number in range(60)), "%y"]
     body = "\n".join(
         f"{result} = smalti.gather {source}, {source} axis 0 : {ids}, {ids} -> {ids}"
         for source, result in itertools.pairwise(names)
