@@ -101,3 +101,14 @@ def test_kernels_keep_to_the_device(path, monkeypatch):
         used |= matrices
     assert used <= allowed
     assert bool(used) == bool(allowed)
+
+
+@pytest.mark.parametrize("op", ["%y = arith.divf %0, %1", "%y = arith.select %less, %0, %1"])
+def test_a_kernel_that_only_compares_or_divides_asks_to_keep_nan(op, monkeypatch):
+    monkeypatch.chdir(INPUTS)
+    floats, flags = tensor([64], "f32"), tensor([64], "i1")
+    types = f"{flags}, {floats}" if "select" in op else floats
+    body = f"%less = arith.cmpf ole, %0, %1 : {floats}\n{op} : {types}"
+    source = function([floats, floats], floats, body)
+    text = run("smalti-opt", "--smalti-to-spirv=target=h100.json", given=source).decode()
+    assert '"SignedZeroInfNanPreserve", 32' in text

@@ -230,7 +230,7 @@ struct Needs {
   llvm::SetVector<Capability> capabilities;
   llvm::SetVector<spirv::Extension> extensions;
   std::set<std::string> features;
-  bool roundsFloats = false, readsHalves = false, roundsHalves = false;
+  bool computesFloats = false, readsHalves = false, roundsHalves = false;
 
   void add(Capability capability, StringRef feature) {
     capabilities.insert(capability);
@@ -281,9 +281,14 @@ struct Needs {
       add(Capability::DotProduct, "dot-product");
       add(Capability::DotProductInput4x8BitPacked, "");
     }
-    roundsFloats |=
-        isa<spirv::FAddOp, spirv::FSubOp, spirv::FMulOp, spirv::ConvertSToFOp,
-            spirv::ConvertUToFOp, spirv::FOrdLessThanOp>(op);
+    bool comparesFloats =
+        op->getNumResults() == 1 && op->getNumOperands() != 0 &&
+        getElementTypeOrSelf(op->getResult(0)).isInteger(1) &&
+        isa<FloatType>(getElementTypeOrSelf(op->getOperand(0)));
+    computesFloats |=
+        comparesFloats ||
+        isa<spirv::FAddOp, spirv::FSubOp, spirv::FMulOp, spirv::FDivOp,
+            spirv::FNegateOp, spirv::ConvertSToFOp, spirv::ConvertUToFOp>(op);
     if (isa<spirv::AtomicOrOp>(op))
       add(Capability::VulkanMemoryModelDeviceScope, "");
     if (auto product = dyn_cast<spirv::KHRCooperativeMatrixMulAddOp>(op)) {
@@ -343,7 +348,7 @@ LogicalResult Shader::finish() {
     needs.add(capability, feature);
     spirv::ExecutionModeOp::create(builder, function, mode, ArrayRef(width));
   };
-  if (needs.roundsFloats) {
+  if (needs.computesFloats) {
     askFor("round-to-even", Capability::RoundingModeRTE, Mode::RoundingModeRTE,
            32);
     askFor("special-values", Capability::SignedZeroInfNanPreserve,
