@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from harness import Array, Settings, Table, Timer, host_timer, time_in_turn
+from harness import Array, Settings, Table, host_timer, time_in_turn
 
 import smalti.onnx
 
@@ -137,12 +137,17 @@ def embed(session: Any, feeds: dict[str, Array]) -> Array:
     return directions
 
 
-def make_timer(session: Any, feeds: dict[str, Array]) -> Timer:
+def make_repeater(session: Any, feeds: dict[str, Array]) -> Callable[[int], None]:
     def repeat(repeats: int) -> None:
         for _ in range(repeats):
             session.run(None, feeds)
 
-    return host_timer(repeat)
+    return repeat
+
+
+def check_cosines(form: str, size: str, cosines: Array) -> None:
+    if not cosines.min() >= FORMS[form][1]:
+        raise SystemExit(f"{form}, {size}: the cosine is only {cosines.min()}")
 
 
 def compare_speed(form: str, path: Path, settings: Settings) -> None:
@@ -157,9 +162,9 @@ def compare_speed(form: str, path: Path, settings: Settings) -> None:
         feeds = make_feeds(count, length)
         expected = embed(peer, feeds)
         cosines, its_own = (np.vecdot(embed(side, feeds), expected) for side in (session, plain))
-        if not cosines.min() >= FORMS[form][1]:
-            raise SystemExit(f"{form}, {count} x {length}: the cosine is only {cosines.min()}")
-        times = time_in_turn(settings, make_timer(session, feeds), make_timer(peer, feeds))
+        check_cosines(form, f"{count} x {length}", cosines)
+        timers = (host_timer(make_repeater(side, feeds)) for side in (session, peer))
+        times = time_in_turn(settings, *timers)
         cells = [f"{cosine:.6f}" for cosine in (cosines.mean(), cosines.min(), its_own.min())]
         cells += [f"{time * 1e3:.2f}" for time in times]
         table.add(f"{count} x {length}", *cells, ratio=times[1] / times[0])

@@ -51,14 +51,6 @@ def time_torch(feeds: dict[str, Array]) -> Timer:
     return warmed(repeat)
 
 
-def time_session(session: smalti.onnx.InferenceSession, feeds: dict[str, Array]) -> Timer:
-    def repeat(repeats: int) -> None:
-        for _ in range(repeats):
-            session.run(None, feeds)
-
-    return warmed(repeat)
-
-
 def compare_speed(form: str, path: Path, settings: Settings) -> None:
     table = Table(
         f"{encoder.MODEL} in {form} on {smalti.describe('vulkan')['model']}, in milliseconds.\n"
@@ -70,10 +62,9 @@ def compare_speed(form: str, path: Path, settings: Settings) -> None:
     for count, length in encoder.BATCHES[-1:] if settings.small else encoder.BATCHES:
         feeds = encoder.make_feeds(count, length)
         cosines = np.vecdot(encoder.embed(session, feeds), encoder.embed(peer, feeds))
-        if not cosines.min() >= encoder.FORMS[form][1]:
-            raise SystemExit(f"{form}, {count} x {length}: the cosine is only {cosines.min()}")
+        encoder.check_cosines(form, f"{count} x {length}", cosines)
         own, other = time_in_turn(
-            settings, time_session(session, feeds), time_torch(feeds), turns=1
+            settings, warmed(encoder.make_repeater(session, feeds)), time_torch(feeds), turns=1
         )
         cells = (
             f"{cosines.mean():.6f}",

@@ -21,8 +21,8 @@ _MAX_SIGNATURES = 256
 class _Executable:
     """A compiled program with its weights bound."""
 
-    def __init__(self, program: Program, device: str, threads: int | None) -> None:
-        self.program, self.source = program, program.write()
+    def __init__(self, program: Program, source: str, device: str, threads: int | None) -> None:
+        self.program, self.source = program, source
         function = smalti.compile(self.source, device, threads=threads)["main"]
         self._function = function.bind(*program.weights.values()) if program.weights else function
         self._inputs = {name: value.element for name, value in program.inputs.items()}
@@ -169,10 +169,11 @@ class InferenceSession:
         return self._compile(program)
 
     def _compile(self, program: Program) -> _Executable:
-        key = program.write(), *program.inputs, *program.checks
+        source = program.write()
+        key = source, *program.inputs, *program.checks
         executable = self._by_source.get(key)
         if executable is None:
-            executable = _Executable(program, self._device, self._threads)
+            executable = _Executable(program, source, self._device, self._threads)
             self._by_source[key] = executable
         return executable
 
